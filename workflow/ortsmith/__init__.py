@@ -1,0 +1,1 @@
+"""Turns ONNX models into the smallest ONNX Runtime that runs them."""

@@ -1,0 +1,1 @@
+"""The settings users write, and their strict loader."""

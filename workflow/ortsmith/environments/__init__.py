@@ -1,0 +1,1 @@
+"""The pinned tools that the workflow installs into the cache."""

@@ -1,0 +1,172 @@
+"""Every path under `results/`.
+
+Work files carry the key of their inputs in their path, so a changed input means a missing file whatever
+the timestamps say. Files with fixed, public paths are written together with a stamp that carries the key.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortsmith import files
+from ortsmith.plan import Plan, PlannedModel
+from ortsmith.targets import Family
+
+LIBRARY = "libonnxruntime.so"
+OPERATORS = "required_operators.config"
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """The work folder of one model."""
+
+    folder: Path
+
+    @property
+    def record(self) -> Path:
+        """A `ConvertedModel`, written last."""
+        return self.folder / "converted.json"
+
+    @property
+    def optimized(self) -> Path:
+        """Holds `<slug>.onnx` and its external data, if any."""
+        return self.folder / "optimized"
+
+    def ort(self, family: Family) -> Path:
+        return self.folder / f"{family}.ort"
+
+    def operators(self, family: Family) -> Path:
+        return self.folder / f"{family}.config"
+
+    def inputs(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.inputs"
+
+    def expected(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.expected"
+
+
+@dataclass(frozen=True)
+class RuntimeFolder:
+    """A finished runtime, in the cache or in the work folder."""
+
+    folder: Path
+
+    @property
+    def record(self) -> Path:
+        return self.folder / "runtime.json"
+
+    @property
+    def shipped(self) -> Path:
+        """`lib/`, `include/` and the licences, as they are shipped."""
+        return self.folder / "shipped"
+
+    @property
+    def library(self) -> Path:
+        return self.shipped / "lib" / LIBRARY
+
+    @property
+    def symbols(self) -> Path:
+        return self.folder / f"{LIBRARY}.debug"
+
+    @property
+    def runner(self) -> Path:
+        return self.folder / "runner"
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """What the user ships for one target."""
+
+    folder: Path
+
+    @property
+    def library(self) -> Path:
+        return self.folder / "lib" / LIBRARY
+
+    @property
+    def operators(self) -> Path:
+        return self.folder / OPERATORS
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "manifest.json"
+
+    def model(self, slug: str) -> Path:
+        return self.folder / "models" / f"{slug}.ort"
+
+
+@dataclass(frozen=True)
+class Layout:
+    plan: Plan
+
+    @property
+    def root(self) -> Path:
+        return self.plan.results
+
+    @property
+    def work(self) -> Path:
+        return self.root / ".work"
+
+    def log(self, name: str) -> Path:
+        return self.root / "logs" / f"{name}.log"
+
+    def stamp(self, step: str, key: str) -> Path:
+        return self.work / "stamps" / step / key
+
+    def conversion_by_id(self, model_id: str) -> Conversion:
+        return Conversion(self.work / "models" / model_id)
+
+    def conversion(self, model: PlannedModel) -> Conversion:
+        return self.conversion_by_id(model.id)
+
+    def optimized(self, slug: str) -> Path:
+        return self.root / "optimized" / f"{slug}.onnx"
+
+    @property
+    def requirements(self) -> Path:
+        """The merge's `Requirements`."""
+        return self.stamp("operators", f"{self.plan.operators_key}.json")
+
+    @property
+    def operators(self) -> Path:
+        return self.root / OPERATORS
+
+    def source(self, target: str) -> Path:
+        return self.root / "source" / target
+
+    def source_stamp(self, target: str, key: str) -> Path:
+        return self.source(target) / ".ortsmith" / key
+
+    def runtime(self, target: str, key: str) -> RuntimeFolder:
+        return RuntimeFolder(self.work / "runtimes" / target / key)
+
+    def runtime_stamp(self, target: str, key: str, how: str) -> Path:
+        """`how` is `built` or `restored`."""
+        return self.runtime(target, key).folder.with_name(f"{key}.{how}")
+
+    def shipped(self, target: str) -> Shipped:
+        return Shipped(self.root / target)
+
+    def symbols(self, target: str) -> Path:
+        return self.root / "symbols" / target / f"{LIBRARY}.debug"
+
+    def ship_stamp(self, target: str) -> Path:
+        return self.stamp(f"ship/{target}", self.plan.key)
+
+    def verify_stamp(self, target: str) -> Path:
+        return self.stamp(f"verify/{target}", self.plan.key)
+
+    def benchmarks(self, target: str) -> Path:
+        return self.root / "benchmarks" / f"{target}.json"
+
+    @property
+    def summary(self) -> Path:
+        return self.root / "summary.json"
+
+    @property
+    def report(self) -> Path:
+        return self.root / "report.html"
+
+
+def clear_stamps(stamp: Path) -> None:
+    """Call before touching public files: a step's earlier stamps would vouch for files that are gone."""
+    files.keep_only(stamp.parent, ())

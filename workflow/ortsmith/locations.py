@@ -1,0 +1,45 @@
+"""Where the workflow's own files and the shared cache are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+from ortsmith.keys import PACKAGE
+from ortsmith.record import Record
+
+# A wheel carries the Snakefile and its folders inside the package; a checkout has them at its top.
+PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parents[1]
+ENVS = PROJECT / "envs"
+
+
+class Cache(Record):
+    """Shared between projects. Everything under `builds` is safe to delete."""
+
+    root: Path
+
+    @classmethod
+    def of_user(cls) -> "Cache":
+        root = os.environ.get("ORTSMITH_CACHE") or platformdirs.user_cache_dir("ortsmith")
+        return cls(root=Path(root).expanduser().resolve())
+
+    @property
+    def downloads(self) -> Path:
+        return self.root / "downloads"
+
+    @property
+    def envs(self) -> Path:
+        return self.root / "envs"
+
+    @property
+    def builds(self) -> Path:
+        return self.root / "builds"
+
+    @property
+    def runtimes(self) -> Path:
+        return self.builds / "runtimes"
+
+    @property
+    def objects(self) -> Path:
+        """One folder per configured build: its CMake files and compiled objects."""
+        return self.builds / "objects"

@@ -1,0 +1,1 @@
+"""Everything done to one model, from its origin to its `.ort` files."""

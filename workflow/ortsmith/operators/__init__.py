@@ -1,0 +1,1 @@
+"""Sets of required operators: their text form, their union, and where they come from."""

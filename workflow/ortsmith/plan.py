@@ -1,0 +1,57 @@
+"""What a run is to make: the config, with every input reduced to a content key."""
+
+from pathlib import Path
+from typing import Literal
+
+from ortsmith.config.schema import Config, ModelSettings
+from ortsmith.locations import Cache
+from ortsmith.record import Record
+from ortsmith.targets import Family, Target
+
+
+class PlannedModel(Record):
+    name: str
+    """As the user wrote it: any text."""
+    slug: str
+    """The name made safe for file names and wildcards; unique in the plan."""
+    where: str
+    """How errors about it start, such as `config/config.yaml:7: models.vad`."""
+    settings: ModelSettings
+    ingredients: dict[str, str]
+    """Digests of all that its conversion depends on, by a name fit to show: `model`, `samples`, ..."""
+    key: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.slug}-{self.key}"
+
+
+class PlannedSource(Record):
+    origin: Literal["folder", "debian", "upstream"]
+    key: str
+    """Covers the version, the origin, its pins and a folder's content. Known without a download."""
+
+
+class PlannedTarget(Record):
+    target: Target
+    ingredients: dict[str, str]
+    """Digests of all that its runtime depends on besides the operators: `source`, `toolchain`, ..."""
+
+
+class Plan(Record):
+    config: Config
+    cache: Cache
+    results: Path
+    models: dict[str, PlannedModel]
+    """By slug."""
+    targets: dict[str, PlannedTarget]
+    """By name."""
+    source: PlannedSource
+    operators_key: str
+    """Covers all that the merge reads."""
+    key: str
+    """Covers all that decides a shipped folder."""
+
+    @property
+    def families(self) -> list[Family]:
+        return sorted({planned.target.family for planned in self.targets.values()})

@@ -1,0 +1,1 @@
+"""From ONNX Runtime's sources to a library."""

@@ -1,0 +1,1 @@
+"""One module per Snakemake rule. Each has `run(job)`, which `ortsmith.worker` calls."""
