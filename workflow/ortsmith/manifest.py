@@ -1,0 +1,102 @@
+"""`manifest.json`: what a shipped folder holds, what it was made from, and whether it was seen to work."""
+
+from typing import Literal
+
+from ortsmith.job import Job
+from ortsmith.keys import tree_digests
+from ortsmith.outcomes import ConvertedModel, Features, Runtime
+from ortsmith.record import Record
+
+
+class OutputCheck(Record):
+    """One output of a model, at its worst over all cases."""
+
+    name: str
+    by_value: bool = True
+    """False for a random output, of which only the type and shape are checked."""
+    max_error: float | None = None
+    """The largest absolute difference from the original model, for floating-point outputs."""
+    cosine: float | None = None
+
+
+class ModelVerdict(Record):
+    cases: int
+    samples: Literal["given", "generated"]
+    limits: str
+    outputs: tuple[OutputCheck, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Literal["passed", "failed"]:
+        return "failed" if self.problems else "passed"
+
+
+class Verification(Record):
+    status: Literal["not run", "passed", "failed", "unverified"] = "not run"
+    reason: str | None = None
+    """Why it is `unverified`."""
+    device: str | None = None
+    emulated: bool = False
+    models: dict[str, ModelVerdict] = {}
+    """By slug."""
+
+
+class ShippedModel(Record):
+    name: str
+    file: str
+    bytes: int
+    original_sha256: str
+    original_bytes: int
+    inputs: dict[str, str]
+    """Digests of all that its conversion depended on."""
+
+
+class Manifest(Record):
+    """Holds no path of the machine that made it, and no time."""
+
+    format_version: Literal[1] = 1
+    target: str
+    runtime: Runtime
+    features: Features
+    session_config: dict[str, str] = {}
+    """Entries that an application must add to its session options."""
+    models: dict[str, ShippedModel]
+    """By slug."""
+    files: dict[str, str]
+    """The SHA-256 of every other file in the folder."""
+    verification: Verification = Verification()
+
+
+def describe_shipped(job: Job) -> Manifest:
+    """The manifest of the target's folder as it is now, not yet verified."""
+    layout = job.layout
+    shipped = layout.shipped(job.subject)
+    models = {}
+    for slug, model in job.plan.models.items():
+        converted = ConvertedModel.read(layout.conversion(model).record)
+        models[slug] = ShippedModel(
+            name=model.name,
+            file=shipped.model(slug).relative_to(shipped.folder).as_posix(),
+            bytes=shipped.model(slug).stat().st_size,
+            original_sha256=converted.sha256,
+            original_bytes=converted.original_bytes,
+            inputs=model.ingredients,
+        )
+    digests = tree_digests(shipped.folder)
+    digests.pop(shipped.manifest.name, None)
+    return Manifest(
+        target=job.subject,
+        runtime=Runtime.read(layout.runtime(job.subject, job.runtime_key).record),
+        features=job.requirement.features,
+        session_config=_session_config(job),
+        models=models,
+        files=digests,
+    )
+
+
+def _session_config(job: Job) -> dict[str, str]:
+    config = job.plan.config
+    version = tuple(map(int, config.onnxruntime.split(".")))
+    if config.convert.style == "Runtime" and version >= (1, 30):
+        return {"session.enable_saved_runtime_optimizations": "1"}
+    return {}
