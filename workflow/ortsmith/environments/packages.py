@@ -1,0 +1,61 @@
+"""Solving, locking and installing conda-forge packages. Run as a module, it rewrites this platform's locks."""
+
+import asyncio
+from pathlib import Path
+
+import rattler
+import yaml
+
+from ortsmith import files
+from ortsmith.environments.conda import lock_file
+from ortsmith.errors import OrtsmithError
+from ortsmith.locations import ENVS, Cache
+
+CHANNEL = "conda-forge"
+
+
+def install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> None:
+    try:
+        records = _read_lock(lock) if lock.exists() else _solve(specification, downloads)
+        asyncio.run(
+            rattler.install(records, prefix, cache_dir=downloads, execute_link_scripts=False, show_progress=False)
+        )
+    except Exception as error:  # rattler's exceptions have no common base
+        raise OrtsmithError(
+            f"{specification}: cannot install from {CHANNEL}: {error}\n"
+            "Check the network, or run the `fetch` target on a machine that has it and share the cache."
+        ) from error
+
+
+def _solve(specification: Path, downloads: Path) -> list[rattler.RepoDataRecord]:
+    wanted = yaml.safe_load(specification.read_bytes())["dependencies"]
+    # Not this machine's versions: a lock must install on the oldest host supported.
+    host = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
+        for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
+    ]
+    gateway = rattler.Gateway(cache_dir=downloads / "repodata")
+    return asyncio.run(rattler.solve([CHANNEL], wanted, gateway=gateway, virtual_packages=host))
+
+
+def _read_lock(lock: Path) -> list[rattler.RepoDataRecord]:
+    base = rattler.Channel(CHANNEL).base_url.rstrip("/")
+    records = []
+    for line in lock.read_text().splitlines():
+        sha256, path = line.split()
+        subdir, file_name = path.split("/")
+        name, version, build = file_name.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
+        package = rattler.PackageRecord(name, version, build, 0, subdir, sha256=bytes.fromhex(sha256))
+        records.append(rattler.RepoDataRecord(package, file_name, f"{base}/{path}", base))
+    return records
+
+
+def _write_locks() -> None:
+    for specification in ENVS.glob("*.yaml"):
+        records = sorted(_solve(specification, Cache.of_user().downloads / "conda"), key=lambda r: r.file_name)
+        lines = [f"{(r.sha256 or b'').hex()}  {r.subdir}/{r.file_name}\n" for r in records]
+        files.write_text(lock_file(specification.stem), "".join(lines))
+
+
+if __name__ == "__main__":
+    _write_locks()
