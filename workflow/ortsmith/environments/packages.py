@@ -31,7 +31,7 @@ def _solve(specification: Path, downloads: Path) -> list[rattler.RepoDataRecord]
     wanted = yaml.safe_load(specification.read_bytes())["dependencies"]
     # Not this machine's versions: a lock must install on the oldest host supported.
     host = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), "0")
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
     ]
     gateway = rattler.Gateway(cache_dir=downloads / "repodata")
@@ -45,7 +45,9 @@ def _read_lock(lock: Path) -> list[rattler.RepoDataRecord]:
         sha256, path = line.split()
         subdir, file_name = path.split("/")
         name, version, build = file_name.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
-        package = rattler.PackageRecord(name, version, build, 0, subdir, sha256=bytes.fromhex(sha256))
+        package = rattler.PackageRecord(
+            name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
+        )
         records.append(rattler.RepoDataRecord(package, file_name, f"{base}/{path}", base))
     return records
 
