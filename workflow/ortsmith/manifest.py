@@ -12,10 +12,10 @@ class OutputCheck(Record):
     """One output of a model, at its worst over all cases."""
 
     name: str
-    by_value: bool = True
-    """False for a random output, of which only the type and shape are checked."""
+    not_compared: str | None = None
+    """Why only its type and shape could be checked, such as `random`."""
     max_error: float | None = None
-    """The largest absolute difference from the original model, for floating-point outputs."""
+    """The largest absolute difference from the original model, for numeric outputs."""
     cosine: float | None = None
 
 

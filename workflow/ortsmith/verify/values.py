@@ -40,8 +40,6 @@ DTYPES = {
     11: "float64",
     12: "uint32",
     13: "uint64",
-    14: "complex64",
-    15: "complex128",
 }
 ELEMENT_TYPES = {name: number for number, name in DTYPES.items()}
 

@@ -1,0 +1,153 @@
+// Loads one model on one ONNX Runtime library, runs it, and records what happened. It judges nothing.
+//
+// In the working directory it writes `<n>.outputs` for each case and, last of all, `record`.
+// A missing record therefore means a crash, whatever exit status a device reports.
+#include <dlfcn.h>
+#include <time.h>
+
+#include "values.h"
+
+namespace {
+
+constexpr char kUsage[] =
+    "usage: runner LIBRARY MODEL path|memory THREADS WARMUPS RUNS [--config KEY VALUE]... [INPUTS]...\n";
+
+OrtEnv* env = nullptr;
+OrtSession* session = nullptr;
+char step[64] = "loading the library";
+int64_t load_ns = 0;
+
+int64_t now_ns() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
+// getrusage's ru_maxrss would start at the parent's peak. Zero where the system does not tell.
+int64_t peak_bytes() {
+  long long kib = 0;
+  if (FILE* status = fopen("/proc/self/status", "r")) {
+    char line[256];
+    while (fgets(line, sizeof line, status) && sscanf(line, "VmHWM: %lld", &kib) != 1) {
+    }
+    fclose(status);
+  }
+  return kib * 1024;
+}
+
+// On bionic, exiting with a live OrtEnv aborts in a static destructor.
+void release_runtime() {
+  if (session) ort->ReleaseSession(session);
+  if (env) ort->ReleaseEnv(env);
+}
+
+void load_library(const char* path) {
+  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  void* entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
+  if (!entry) fail(ORT_FAIL, dlerror());
+  ort = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION);
+  if (!ort) fail(ORT_FAIL, "the library is older than its headers");
+  check(ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "runner", &env));
+  check(ort->GetAllocatorWithDefaultOptions(&allocator));
+}
+
+void load_model(const char* path, bool from_memory, const OrtSessionOptions* options) {
+  snprintf(step, sizeof step, "loading the model");
+  int64_t start = now_ns();
+  if (from_memory) {
+    Reader file(path);
+    Array<char> model(file.file_size());
+    file.bytes(model.data, model.size);
+    check(ort->CreateSessionFromArray(env, model.data, model.size, options, &session));
+  } else {
+    check(ort->CreateSession(env, path, options, &session));
+  }
+  load_ns = now_ns() - start;
+}
+
+void name_outputs(NamedValues& outputs) {
+  for (size_t i = 0; i < outputs.names.size; ++i) {
+    char* name;
+    check(ort->SessionGetOutputName(session, i, allocator, &name));
+    outputs.names[i] = strdup(name);
+    check(ort->AllocatorFree(allocator, name));
+  }
+}
+
+int64_t run_once(const NamedValues& inputs, NamedValues& outputs) {
+  outputs.release_values();
+  int64_t start = now_ns();
+  check(ort->Run(session, nullptr, inputs.names.data, inputs.values.data, inputs.names.size, outputs.names.data,
+                 outputs.names.size, outputs.values.data));
+  return now_ns() - start;
+}
+
+void run_case(int number, const char* path, int warmups, int runs, int64_t* run_ns) {
+  snprintf(step, sizeof step, "running case %d", number);
+  Reader reader(path);
+  NamedValues inputs(reader.header());
+  reader.fill(inputs);
+  size_t count;
+  check(ort->SessionGetOutputCount(session, &count));
+  NamedValues outputs(count);
+  name_outputs(outputs);
+
+  for (int i = 0; i < warmups; ++i) run_once(inputs, outputs);
+  for (int i = 0; i < runs; ++i) run_ns[i] = run_once(inputs, outputs);
+
+  char name[32];
+  snprintf(name, sizeof name, "%d.outputs", number);
+  Writer writer(name, count);
+  for (size_t i = 0; i < count; ++i) writer.named(outputs.names[i], outputs.values[i]);
+}
+
+void record_success(const Array<int64_t>& run_ns) {
+  int64_t peak = peak_bytes();
+  Writer record("record", 3);
+  record.numbers("load_ns", &load_ns, 1);
+  record.numbers("run_ns", run_ns.data, run_ns.size);
+  record.numbers("peak_bytes", &peak, 1);
+}
+
+void record_failure(int64_t code, const char* text) {
+  Writer record("record", 3);
+  record.text("error_step", step);
+  record.numbers("error_code", &code, 1);
+  record.text("error_text", text);
+}
+
+}  // namespace
+
+void fail(OrtErrorCode code, const char* text) {
+  static int failures = 0;  // Writing the record can itself fail.
+  fprintf(stderr, "%s: %s\n", step, text);
+  if (!failures++) record_failure(code, text);
+  release_runtime();
+  exit(1);
+}
+
+int main(int argc, char** argv) {
+  if (argc < 7 || atoi(argv[6]) < 1) {
+    fputs(kUsage, stderr);
+    return 2;
+  }
+  const int threads = atoi(argv[4]), warmups = atoi(argv[5]), runs = atoi(argv[6]);
+  load_library(argv[1]);
+
+  OrtSessionOptions* options;
+  check(ort->CreateSessionOptions(&options));
+  check(ort->SetIntraOpNumThreads(options, threads));
+  int next = 7;
+  for (; next + 2 < argc && !strcmp(argv[next], "--config"); next += 3) {
+    check(ort->AddSessionConfigEntry(options, argv[next + 1], argv[next + 2]));
+  }
+  load_model(argv[2], !strcmp(argv[3], "memory"), options);
+  ort->ReleaseSessionOptions(options);
+
+  const int cases = argc - next;
+  Array<int64_t> run_ns((size_t)cases * runs);
+  for (int i = 0; i < cases; ++i) run_case(i, argv[next + i], warmups, runs, &run_ns[(size_t)i * runs]);
+  record_success(run_ns);
+  release_runtime();
+  return 0;
+}

@@ -1,0 +1,51 @@
+"""Runs a target's shipped library on every shipped model, and records the verdict in its manifest."""
+
+import logging
+
+from ortsmith.devices import device_for
+from ortsmith.errors import OrtsmithError
+from ortsmith.job import Job
+from ortsmith.layout import clear_stamps
+from ortsmith.manifest import Manifest, Verification, describe_shipped
+from ortsmith.verify.verdicts import verify_shipped
+
+SHOWN_PROBLEMS = 20
+
+log = logging.getLogger(__name__)
+
+
+def run(job: Job) -> None:
+    clear_stamps(job.done)
+    path = job.layout.shipped(job.subject).manifest
+    manifest = describe_shipped(job)
+    # An interrupted job must not leave an earlier verdict behind.
+    manifest.write(path)
+    verification = _verify(job, manifest)
+    manifest.model_copy(update={"verification": verification}).write(path)
+    if verification.status == "unverified":
+        log.warning("%s is unverified: %s.", job.subject, verification.reason)
+    elif verification.status == "failed":
+        raise OrtsmithError(_failure(job, verification))
+
+
+def _verify(job: Job, manifest: Manifest) -> Verification:
+    if not manifest.models:
+        return Verification(status="unverified", reason="there is no model to run")
+    target = job.target.target
+    device = device_for(target, job.plan.cache)
+    if device is None:
+        return Verification(status="unverified", reason=f"this machine cannot run or emulate {target.machine}")
+    return verify_shipped(job, manifest, device)
+
+
+def _failure(job: Job, verification: Verification) -> str:
+    failed = {slug: verdict for slug, verdict in verification.models.items() if verdict.problems}
+    lines = [f"{job.plan.models[slug].where}: {problem}" for slug in failed for problem in failed[slug].problems]
+    shipped = job.layout.shipped(job.subject)
+    if len(lines) > SHOWN_PROBLEMS:
+        lines[SHOWN_PROBLEMS:] = [f"... and {len(lines) - SHOWN_PROBLEMS} more in {shipped.manifest}"]
+    remedy = f"Do not ship {shipped.folder}."
+    if any(verdict.outputs for verdict in failed.values()):
+        remedy += " If the differences are acceptable, set the model's `tolerance`."
+    count = f"{len(failed)} of {len(verification.models)} models"
+    return "\n".join([f"{job.subject}: verification failed for {count} on {verification.device}:", *lines, remedy])

@@ -1,0 +1,99 @@
+"""Drives the C++ runner on a device and reads its record."""
+
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from ortsmith.devices.device import Device, Exit
+from ortsmith.errors import OrtsmithError
+from ortsmith.job import Job
+from ortsmith.processes import excerpt
+from ortsmith.verify.values import Value, read_values
+
+Loading = Literal["path", "memory"]
+
+LOAD_SECONDS = 300
+RUN_SECONDS = 60
+EMULATION_SLOWDOWN = 20
+MAX_SECONDS = 24 * 3600
+
+log = logging.getLogger(__name__)
+
+
+class RunError(OrtsmithError):
+    """The runtime returned an error, crashed or ran out of time."""
+
+
+@dataclass(frozen=True)
+class Scenario:
+    model: Path
+    cases: Sequence[Path]
+    """Files of inputs."""
+    loading: Loading = "path"
+    threads: int = 1
+    warmups: int = 0
+    runs: int = 1
+    """Of each case."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    folder: Path
+    load_ns: int
+    run_ns: list[int]
+    peak_bytes: int | None
+
+    def outputs(self, case: int) -> dict[str, Value]:
+        return read_values(self.folder / f"{case}.outputs")
+
+
+@dataclass(frozen=True)
+class Runner:
+    device: Device
+    program: Path
+    library: Path
+    session_config: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of_shipped(cls, job: Job, device: Device, session_config: Mapping[str, str]) -> Self:
+        program = job.layout.runtime(job.subject, job.runtime_key).runner
+        return cls(device, program, job.layout.shipped(job.subject).library, session_config)
+
+    @contextmanager
+    def run(self, scenario: Scenario) -> Iterator[Recording]:
+        """Runs the scenario in a process of its own. The outputs can be read until the block ends."""
+        command: list[str | Path] = [self.program, self.library, scenario.model, scenario.loading]
+        command += map(str, (scenario.threads, scenario.warmups, scenario.runs))
+        for entry in self.session_config.items():
+            command += ["--config", *entry]
+        with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
+            ended = self.device.execute([*command, *scenario.cases], Path(scratch), self._seconds(scenario))
+            if ended.output:
+                log.debug("%s", ended.output)
+            yield self._recording(Path(scratch), ended, scenario)
+
+    def _seconds(self, scenario: Scenario) -> int:
+        native = LOAD_SECONDS + RUN_SECONDS * len(scenario.cases) * (scenario.warmups + scenario.runs)
+        return min(MAX_SECONDS, native * (EMULATION_SLOWDOWN if self.device.emulated else 1))
+
+    def _recording(self, folder: Path, ended: Exit, scenario: Scenario) -> Recording:
+        path = folder / "record"
+        record = {name: np.asarray(value) for name, value in read_values(path).items()} if path.exists() else {}
+        if "error_code" in record:
+            step, text = (record[name].tobytes().decode(errors="replace") for name in ("error_step", "error_text"))
+            message = f"{step} failed with status {record['error_code'].item()}: {excerpt(text)}"
+        elif ended.problem or not record:
+            message = f"the runner {ended.problem or 'left no record'}: {excerpt(ended.output) or 'it said nothing'}"
+        else:
+            peak = record["peak_bytes"].item() or None
+            return Recording(folder, record["load_ns"].item(), record["run_ns"].tolist(), peak)
+        # The message goes into the manifest, which holds no path of this machine.
+        for file in (self.library, self.program, scenario.model, *scenario.cases):
+            message = message.replace(str(file.absolute()), file.name)
+        raise RunError(message)

@@ -1,0 +1,89 @@
+"""Runs shipped models on their stored cases and judges the outputs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import get_args
+
+from ortsmith import files
+from ortsmith.config.schema import Tolerance
+from ortsmith.devices import Device
+from ortsmith.job import Job
+from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.layout import Conversion, Layout
+from ortsmith.manifest import Manifest, ModelVerdict, Verification, describe_shipped
+from ortsmith.outcomes import ConvertedModel
+from ortsmith.plan import Plan
+from ortsmith.verify.compare import Comparison
+from ortsmith.verify.limits import Limits
+from ortsmith.verify.runner import Loading, RunError, Runner, Scenario
+from ortsmith.verify.values import read_values
+
+
+def verify_model(runner: Runner, ort: Path, conversion: Conversion, tolerance: Tolerance | None = None) -> ModelVerdict:
+    converted = ConvertedModel.read(conversion.record)
+    limits = Limits.of(tolerance, converted.precision)
+    inputs = [conversion.inputs(case) for case in range(converted.cases)]
+    for loading in get_args(Loading):
+        comparison = Comparison(limits, converted.random_outputs)
+        try:
+            with runner.run(Scenario(ort, inputs, loading)) as recording:
+                for case in range(converted.cases):
+                    comparison.add(case, recording.outputs(case), read_values(conversion.expected(case)))
+            problems = comparison.problems if inputs else ("there is no case to run",)
+        except RunError as error:
+            problems = (str(error),)
+        if problems:
+            break
+    return ModelVerdict(
+        cases=converted.cases,
+        samples=converted.samples,
+        limits=str(limits),
+        outputs=comparison.checks,
+        problems=tuple(f"from memory only: {problem}" if loading == "memory" else problem for problem in problems),
+    )
+
+
+def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Verification:
+    """Verifies a target's shipped folder on any device, leaving the folder as it is."""
+    job = Job(plan, target, threads, Layout(plan).verify_stamp(target))
+    return verify_shipped(job, describe_shipped(job), device)
+
+
+def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification:
+    """Runs each model that has not already passed with the very same files, limits and device."""
+    runner = Runner.of_shipped(job, device, manifest.session_config)
+    passed = job.layout.work / "verified" / job.subject / key_of(device.name, device.cpu)
+    common = key_of(
+        file_digest(runner.library),
+        file_digest(runner.program),
+        manifest.session_config,
+        code_key("verify", "devices", "manifest.py"),
+    )
+
+    def verdict_of(slug: str) -> tuple[str, ModelVerdict]:
+        model = job.plan.models[slug]
+        conversion, tolerance = job.layout.conversion(model), model.settings.tolerance
+        key = key_of(common, manifest.files[manifest.models[slug].file], _cases_key(conversion), tolerance)
+        if (passed / key).exists():
+            return key, ModelVerdict.read(passed / key)
+        verdict = verify_model(runner, job.layout.shipped(job.subject).model(slug), conversion, tolerance)
+        if not verdict.problems:
+            verdict.write(passed / key)
+        return key, verdict
+
+    with ThreadPoolExecutor(job.threads) as pool:
+        results = dict(zip(job.plan.models, pool.map(verdict_of, job.plan.models), strict=True))
+    files.keep_only(passed, {key for key, _ in results.values()})
+    verdicts = {slug: verdict for slug, (_, verdict) in results.items()}
+    return Verification(
+        status="failed" if any(verdict.problems for verdict in verdicts.values()) else "passed",
+        device=device.name,
+        emulated=device.emulated,
+        models=verdicts,
+    )
+
+
+def _cases_key(conversion: Conversion) -> str:
+    converted = ConvertedModel.read(conversion.record)
+    paths = [path(case) for case in range(converted.cases) for path in (conversion.inputs, conversion.expected)]
+    return key_of(converted, [file_digest(path) for path in paths])
