@@ -30,6 +30,8 @@ class PlannedSource(Record):
     origin: Literal["folder", "debian", "upstream"]
     key: str
     """Covers the version, the origin, its pins and a folder's content. Known without a download."""
+    debian_dependencies: bool = False
+    """A folder takes its dependencies from Debian, not from the addresses in its `cmake/deps.txt`."""
 
 
 class PlannedTarget(Record):

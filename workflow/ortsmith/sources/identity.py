@@ -1,0 +1,63 @@
+"""Choosing the source's origin and key, without fetching anything."""
+
+import platform
+import shutil
+from pathlib import Path
+
+from ortsmith.config.schema import Config
+from ortsmith.environments.conda import environment_key
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import file_digest, key_of
+from ortsmith.plan import PlannedSource
+from ortsmith.sources import tree
+from ortsmith.sources.pins import DebianPins
+
+# Raise this when the same archives give a different tree. Editing this package does not recompile everything.
+RECIPE = 1
+
+
+def plan_source(config: Config) -> PlannedSource:
+    source = config.source
+    folder = source.path.expanduser() if source.path else None
+    if folder:
+        tree.check_version(folder, config.onnxruntime, f"source.path: {source.path}")
+    pins = DebianPins.load()
+    debian = _uses_debian(config, pins, folder)
+    parts: list[object] = [RECIPE, tree.LEFT_OUT, config.onnxruntime]
+    if debian:
+        parts += [pins, environment_key("debian-extras")]
+    else:
+        parts.append(source.dependency_hashes)
+    if folder:
+        parts.append({name: file_digest(folder / name) for name in tree.kept_files(folder)})
+        return PlannedSource(origin="folder", key=key_of(*parts), debian_dependencies=debian)
+    if debian:
+        return PlannedSource(origin="debian", key=key_of(*parts))
+    # Only a digest can vouch that two mirrors hold the same release.
+    return PlannedSource(origin="upstream", key=key_of(*parts, source.sha256 or source.mirror))
+
+
+def is_debian() -> bool:
+    """Derivatives such as Ubuntu have apt too, but their mirrors lack Debian's files."""
+    return bool(shutil.which("apt-get")) and platform.freedesktop_os_release()["ID"] == "debian"
+
+
+def _uses_debian(config: Config, pins: DebianPins, folder: Path | None) -> bool:
+    source = config.source
+    upstream_settings = [name for name in ("mirror", "sha256", "dependency_hashes") if getattr(source, name)]
+    if source.origin == "debian":
+        if config.onnxruntime != pins.version:
+            raise OrtsmithError(
+                f"source.origin: Debian has ONNX Runtime {pins.version}, not {config.onnxruntime}. "
+                "Set `source.origin: upstream`."
+            )
+        if upstream_settings:
+            raise OrtsmithError(
+                f"source.{upstream_settings[0]} applies to upstream's archives. Remove it, or `source.origin: debian`."
+            )
+        return True
+    if source.origin == "upstream" or upstream_settings or config.onnxruntime != pins.version:
+        return False
+    if folder and ((folder / "mirror").is_dir() or file_digest(folder / tree.DEPS) != pins.deps_sha256):
+        return False
+    return is_debian()

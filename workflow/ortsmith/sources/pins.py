@@ -1,0 +1,31 @@
+"""The archives that the Debian origin is pinned to."""
+
+import tomllib
+from pathlib import Path
+from typing import Self
+
+from ortsmith.record import Record
+
+PINS_FILE = Path(__file__).with_name("debian.toml")
+
+
+class DebianArchive(Record):
+    name: str
+    file: str
+    sha256: str
+    patch: str | None = None
+
+    @property
+    def pool_path(self) -> str:
+        package = self.file.partition("_")[0]
+        return f"pool/main/{package[0]}/{package}/{self.file}"
+
+
+class DebianPins(Record):
+    version: str
+    deps_sha256: str
+    archives: tuple[DebianArchive, ...]
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls.model_validate(tomllib.loads(PINS_FILE.read_text(encoding="utf-8")))

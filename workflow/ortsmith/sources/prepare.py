@@ -1,0 +1,101 @@
+"""The fetched source, ready for CMake."""
+
+import json
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortsmith import files
+from ortsmith.environments.conda import ensure_environment
+from ortsmith.plan import Plan
+from ortsmith.sources import debian, tree, upstream
+
+# Keep CMake from preferring what the machine has installed.
+OWN_DEPENDENCIES = {
+    "FETCHCONTENT_TRY_FIND_PACKAGE_MODE": "NEVER",
+    "protobuf_WITH_ZLIB": "OFF",
+    # Any value stops the search for an installed SafeInt.hpp, and a false one selects the fetched copy.
+    "safeint_SOURCE_DIR": "OFF",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sources:
+    root: Path
+    """ONNX Runtime's tree, without its tests. Never written to."""
+    cmake_defines: dict[str, str]
+    """All that CMake needs to configure offline."""
+    protoc: Path
+    record: dict[str, str]
+    """The origin and each archive's digest. Holds no path or host."""
+
+
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+
+    @classmethod
+    def of(cls, plan: Plan) -> "_Folder":
+        return cls(plan.cache.downloads / "sources" / plan.source.key)
+
+    @property
+    def root(self) -> Path:
+        return self.path / "onnxruntime"
+
+    @property
+    def dependencies(self) -> Path:
+        return self.path / "dependencies"
+
+    @property
+    def protoc(self) -> Path:
+        return self.path / "protoc"
+
+    @property
+    def record(self) -> Path:
+        return self.path / "record.json"
+
+
+def is_fetched(plan: Plan) -> bool:
+    return files.is_complete(_Folder.of(plan).path)
+
+
+def ensure_sources(plan: Plan) -> Sources:
+    folder = _Folder.of(plan)
+    files.ensure_folder(folder.path, lambda _: _fill(plan, folder))
+    if _has_debian_dependencies(plan):
+        protoc = ensure_environment("debian-extras", plan.cache) / "bin/protoc"
+        defines = debian.cmake_defines(folder.dependencies)
+    else:
+        protoc = folder.protoc / "bin/protoc"
+        # Without a patch program, CMake skips ONNX Runtime's patches and says nothing.
+        defines = {"Patch_EXECUTABLE": str(_patch(plan))}
+    defines |= OWN_DEPENDENCIES | {"ONNX_CUSTOM_PROTOC_EXECUTABLE": str(protoc)}
+    return Sources(folder.root, defines, protoc, json.loads(folder.record.read_bytes()))
+
+
+def _has_debian_dependencies(plan: Plan) -> bool:
+    return plan.source.origin == "debian" or plan.source.debian_dependencies
+
+
+def _patch(plan: Plan) -> Path:
+    return ensure_environment("build-tools", plan.cache) / "bin/patch"
+
+
+def _fill(plan: Plan, folder: _Folder) -> None:
+    config, origin = plan.config, plan.source.origin
+    log.info("Fetching ONNX Runtime %s and its dependencies (origin: %s)", config.onnxruntime, origin)
+    record: dict[str, str] = {"origin": origin}
+    if config.source.path:
+        tree.copy_tree(config.source.path.expanduser(), folder.root)
+        record["onnxruntime"] = f"content:{plan.source.key}"
+    elif origin == "upstream":
+        record |= upstream.unpack_release(config, folder.root, plan.cache)
+    if _has_debian_dependencies(plan):
+        record |= debian.unpack_archives(folder.root, folder.dependencies, plan.cache, with_root=origin == "debian")
+        extras = ensure_environment("debian-extras", plan.cache)
+        debian.complete_dependencies(folder.root, folder.dependencies, extras, _patch(plan))
+    else:
+        record |= upstream.add_dependencies(config.source, folder.root, folder.protoc, plan.cache)
+    files.write_text(folder.record, json.dumps(record, indent=2))

@@ -1,0 +1,117 @@
+"""The upstream origin: the release archive, and the archives that its `cmake/deps.txt` names."""
+
+import logging
+import platform
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortsmith import archives
+from ortsmith.config.schema import Config, SourceSettings
+from ortsmith.downloads import DigestMismatch, Download, DownloadError, shown
+from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.keys import file_digest
+from ortsmith.locations import Cache
+from ortsmith.sources import tree
+
+RELEASE = "https://github.com/microsoft/onnxruntime/archive/refs/tags/v{version}.tar.gz"
+# What a CPU build reads. A release that no longer lists one of them does not need it.
+NEEDED = (
+    *("abseil_cpp", "date", "eigen", "flatbuffers", "json", "microsoft_gsl", "mp11", "onnx", "protobuf"),
+    *("pytorch_cpuinfo", "re2", "safeint", "utf8_range"),
+)
+PROTOC = {"x86_64": "protoc_linux_x64", "aarch64": "protoc_linux_aarch64"}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    name: str
+    url: str
+    sha1: str
+
+    @property
+    def mirror_path(self) -> str:
+        return self.url.removeprefix("https://")
+
+
+def read_dependencies(root: Path) -> dict[str, Dependency]:
+    dependencies = {}
+    for number, line in enumerate((root / tree.DEPS).read_text(encoding="utf-8-sig").splitlines(), start=1):
+        if line.strip() and not line.startswith("#"):
+            fields = line.strip().split(";")
+            if len(fields) != 3 or not fields[2].isalnum():
+                raise OrtsmithError(f"{tree.DEPS}:{number}: expected `name;address;SHA-1`, but found `{line}`.")
+            dependencies[fields[0]] = Dependency(fields[0], fields[1], fields[2].lower())
+    return dependencies
+
+
+def _location(url: str, source: SourceSettings) -> str:
+    if not url.startswith("https://"):
+        return url
+    path = url.removeprefix("https://")
+    if source.path and (own := source.path.expanduser() / "mirror" / path).is_file():
+        return str(own)
+    return f"{source.mirror.rstrip('/')}/{path}" if source.mirror else url
+
+
+def _fetch(download: Download, cache: Cache, setting: str) -> Path:
+    try:
+        return download.fetch(cache)
+    except DigestMismatch as error:
+        raise OrtsmithError(
+            f"{error}\nHosts sometimes repack an archive. If you trust this one, set `{setting}` to {error.found}."
+        ) from error
+    except DownloadError as error:
+        raise OrtsmithError(f"{error}\n`source.mirror` can name a folder or server that holds it.") from error
+
+
+def unpack_release(config: Config, root: Path, cache: Cache) -> dict[str, str]:
+    """Returns the archive's digest by name."""
+    download = Download(_location(RELEASE.format(version=config.onnxruntime), config.source), config.source.sha256)
+    archive = _fetch(download, cache, "source.sha256")
+    try:
+        archives.unpack(archive, root, shown(download.location), strip=1, keep=tree.is_kept)
+        tree.check_version(root, config.onnxruntime, shown(download.location))
+    except OrtsmithError:
+        archive.unlink()  # With no digest to fail, a proxy's error page would be kept for good.
+        raise
+    digest = file_digest(archive)
+    if not config.source.sha256:
+        log.warning("The ONNX Runtime release archive is not pinned. To pin it, set `source.sha256` to %s.", digest)
+    return {"onnxruntime": f"sha256:{digest}"}
+
+
+def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Cache) -> dict[str, str]:
+    """Puts the archives where CMake looks before the network, and returns their digests by name."""
+    listed = read_dependencies(root)
+    for name, sha1 in source.dependency_hashes.items():
+        if name not in listed:
+            raise OrtsmithError(f"source.dependency_hashes: {tree.DEPS} has no `{name}`.{did_you_mean(name, listed)}")
+        listed[name] = Dependency(name, listed[name].url, sha1)
+    compiler = PROTOC.get(platform.machine())
+    if compiler not in listed:
+        raise OrtsmithError(f"{tree.DEPS} names no protoc for {platform.machine()}.")
+    wanted = [listed[name] for name in (*NEEDED, compiler) if name in listed]
+
+    def add(dependency: Dependency) -> None:
+        download = Download(_location(dependency.url, source), dependency.sha1, "sha1")
+        archive = _fetch(download, cache, f"source.dependency_hashes.{dependency.name}")
+        if dependency.name == compiler:
+            archives.unpack(archive, protoc, dependency.name)
+            (protoc / "bin/protoc").chmod(0o755)
+        elif dependency.url.startswith("https://"):
+            if not archives.stays_inside(dependency.mirror_path):
+                raise OrtsmithError(f"{tree.DEPS}: the address of {dependency.name} may not hold `..`.")
+            (root / "mirror" / dependency.mirror_path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(archive, root / "mirror" / dependency.mirror_path)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, wanted))
+    if source.dependency_hashes:
+        # CMake checks the digests again, and has no setting that overrides them.
+        lines = [f"{entry.name};{entry.url};{entry.sha1}\n" for entry in listed.values()]
+        (root / tree.DEPS).write_text("".join(lines), encoding="utf-8")
+    return {dependency.name: f"sha1:{dependency.sha1}" for dependency in wanted}

@@ -1,0 +1,64 @@
+"""The places that hold entries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ortsmith import files
+
+
+class Shelf(Protocol):
+    def holds(self, name: str) -> bool: ...
+
+    def read(self, name: str) -> bytes:
+        """Raises FileNotFoundError if there is no such entry."""
+
+    def write(self, name: str, content: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class FolderShelf:
+    folder: Path
+
+    def holds(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def read(self, name: str) -> bytes:
+        return (self.folder / name).read_bytes()
+
+    def write(self, name: str, content: bytes) -> None:
+        # The rename is enough between writers, so teammates need no access to each other's lock files.
+        with files.atomic_path(self.folder / name) as scratch:
+            scratch.write_bytes(content)
+
+
+@dataclass(frozen=True)
+class RemoteShelf:
+    """Any address that fsspec can open. Where its writes are not atomic, the seal rejects a partial entry."""
+
+    address: str
+
+    def holds(self, name: str) -> bool:
+        import fsspec
+
+        filesystem, path = fsspec.url_to_fs(self._address_of(name))
+        return bool(filesystem.exists(path))
+
+    def read(self, name: str) -> bytes:
+        import fsspec
+
+        filesystem, path = fsspec.url_to_fs(self._address_of(name))
+        return bytes(filesystem.cat_file(path))
+
+    def write(self, name: str, content: bytes) -> None:
+        import fsspec
+
+        with fsspec.open(self._address_of(name), "wb") as file:
+            file.write(content)
+
+    def _address_of(self, name: str) -> str:
+        return f"{self.address.rstrip('/')}/{name}"
+
+
+def shelf_at(location: str) -> Shelf:
+    return RemoteShelf(location) if "://" in location else FolderShelf(Path(location).expanduser())
