@@ -7,6 +7,8 @@ from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime
 from ortsmith.record import Record
 
+Status = Literal["not run", "passed", "failed", "unverified"]
+
 
 class OutputCheck(Record):
     """One output of a model, at its worst over all cases."""
@@ -27,12 +29,21 @@ class ModelVerdict(Record):
     problems: tuple[str, ...] = ()
 
     @property
-    def status(self) -> Literal["passed", "failed"]:
+    def status(self) -> Status:
         return "failed" if self.problems else "passed"
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a pass does not vouch for."""
+        return [
+            f"output `{output.name}` is {output.not_compared}, so it was not compared by value"
+            for output in self.outputs
+            if output.not_compared
+        ]
 
 
 class Verification(Record):
-    status: Literal["not run", "passed", "failed", "unverified"] = "not run"
+    status: Status = "not run"
     reason: str | None = None
     """Why it is `unverified`."""
     device: str | None = None

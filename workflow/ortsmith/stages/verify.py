@@ -29,8 +29,6 @@ def run(job: Job) -> None:
 
 
 def _verify(job: Job, manifest: Manifest) -> Verification:
-    if not manifest.models:
-        return Verification(status="unverified", reason="there is no model to run")
     target = job.target.target
     device = device_for(target, job.plan.cache)
     if device is None:

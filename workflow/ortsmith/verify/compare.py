@@ -7,7 +7,7 @@ import numpy as np
 
 from ortsmith.manifest import OutputCheck
 from ortsmith.verify.limits import Limit, Limits, cosine
-from ortsmith.verify.values import Tensor, Value, map_tensors
+from ortsmith.verify.values import Tensor, Value, describe, map_tensors
 
 
 class MismatchError(Exception):
@@ -77,8 +77,8 @@ class OutputComparison:
         )
 
     def _value(self, actual: Value | None, expected: Value | None) -> None:
-        if _describe(actual) != _describe(expected):
-            raise MismatchError(f"got {_describe(actual)}, expected {_describe(expected)}")
+        if describe(actual) != describe(expected):
+            raise MismatchError(f"got {describe(actual)}, expected {describe(expected)}")
         if isinstance(actual, list) and isinstance(expected, list):
             for pair in zip(actual, expected, strict=True):
                 self._value(*pair)
@@ -140,12 +140,3 @@ class Comparison:
     @property
     def checks(self) -> tuple[OutputCheck, ...]:
         return tuple(output.check for output in self._outputs.values())
-
-
-def _describe(value: Value | None) -> str:
-    """All that must be equal before values are looked at."""
-    if value is None:
-        return "no such output"
-    if isinstance(value, list | dict):
-        return f"a {'sequence' if isinstance(value, list) else 'map'} of {len(value)}"
-    return f"{'string' if value.dtype == object else value.dtype.name}{list(value.shape)}"

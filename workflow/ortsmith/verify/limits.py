@@ -120,8 +120,8 @@ class Limits:
 
 DEFAULTS: dict[Precision, Limits] = {
     "float32": Limits((EachElement(rtol=1e-3, atol=NOISE_FLOOR, of_typical=1e-3),)),
-    "float16": Limits((WholeTensor(error=0.03, scale=0.005, floor=1e-4),), labels=0.99),
-    "quantized": Limits((WholeTensor(error=0.25, scale=0.02, floor=NOISE_FLOOR),), quantized=True, labels=0.95),
+    "float16": Limits((WholeTensor(error=0.02, scale=0.005, floor=1e-4),), labels=0.99),
+    "quantized": Limits((WholeTensor(error=0.15, scale=0.02, floor=NOISE_FLOOR),), quantized=True, labels=0.95),
 }
 
 

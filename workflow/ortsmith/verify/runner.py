@@ -50,7 +50,7 @@ class Recording:
     peak_bytes: int | None
 
     def outputs(self, case: int) -> dict[str, Value]:
-        return read_values(self.folder / f"{case}.outputs")
+        return _read(self.folder / f"{case}.outputs")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Runner:
 
     def _recording(self, folder: Path, ended: Exit, scenario: Scenario) -> Recording:
         path = folder / "record"
-        record = {name: np.asarray(value) for name, value in read_values(path).items()} if path.exists() else {}
+        record = {name: np.asarray(value) for name, value in _read(path).items()} if path.exists() else {}
         if "error_code" in record:
             step, text = (record[name].tobytes().decode(errors="replace") for name in ("error_step", "error_text"))
             message = f"{step} failed with status {record['error_code'].item()}: {excerpt(text)}"
@@ -97,3 +97,10 @@ class Runner:
         for file in (self.library, self.program, scenario.model, *scenario.cases):
             message = message.replace(str(file.absolute()), file.name)
         raise RunError(message)
+
+
+def _read(path: Path) -> dict[str, Value]:
+    try:
+        return read_values(path)
+    except OrtsmithError as error:
+        raise RunError(f"the runner's {str(error).replace(str(path), path.name)}") from error

@@ -54,13 +54,24 @@ def write_values(path: Path, values: Mapping[str, Value]) -> None:
 
 
 def read_values(path: Path) -> dict[str, Value]:
-    file = io.BytesIO(path.read_bytes())
     try:
+        file = io.BytesIO(path.read_bytes())
         if file.read(len(MAGIC)) != MAGIC:
             raise ValueError("it is not a file of values")
         return {_read_blob(file).decode(): _read_value(file) for _ in range(_read_number(file))}
+    except OSError as error:
+        raise OrtsmithError(f"{path}: cannot read it: {error.strerror}.") from error
     except (ValueError, OverflowError) as error:
         raise OrtsmithError(f"{path}: cannot read it: {error}.") from error
+
+
+def describe(value: Value | None) -> str:
+    """Its kind, type and shape, such as `float32[1, 3]`."""
+    if value is None:
+        return "nothing"
+    if isinstance(value, list | dict):
+        return f"a {'sequence' if isinstance(value, list) else 'map'} of {len(value)}"
+    return f"{'string' if value.dtype == object else value.dtype.name}{list(value.shape)}"
 
 
 def map_tensors(value: dict[Any, Any]) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,138 @@
+"""A shipped folder around a mock runner, so that the stages after the build can be tested without one.
+
+The mock's `.ort` file is a file of values, which it gives back as the outputs of case 0.
+"""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ortsmith import files
+from ortsmith.config.schema import Config, ModelSettings
+from ortsmith.job import Job
+from ortsmith.layout import Layout
+from ortsmith.locations import Cache
+from ortsmith.manifest import Manifest, describe_shipped
+from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, Runtime, Sizes
+from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
+from ortsmith.targets import host_target
+from ortsmith.verify.values import write_values
+
+OUTPUTS = {"y": np.array([[0.25, 0.75]], np.float32)}
+SIZES = Sizes(
+    stripped=800_000,
+    compressed=300_000,
+    components={"kernels": 200_000, "framework": 600_000},
+    kernel_groups=((("ai.onnx;14-;Add",), 3000), (("ai.onnx;14-;Relu",), 500)),
+)
+
+
+@dataclass(frozen=True)
+class Shipment:
+    plan: Plan
+    target: str
+    folder: Path
+
+    @property
+    def layout(self):
+        return Layout(self.plan)
+
+    @property
+    def shipped(self):
+        return self.layout.shipped(self.target)
+
+    @property
+    def manifest(self):
+        return Manifest.read(self.shipped.manifest)
+
+    def job(self, step):
+        return Job(self.plan, self.target, 2, self.layout.stamp(step, self.plan.key))
+
+    def install_runner(self, first=""):
+        """`first` is shell code to run before the mock does its work."""
+        runner = self.layout.runtime(self.target, self.job("ship").runtime_key).runner
+        folder = shlex.quote(str(self.folder))
+        note = f'echo "${{2##*/}} $3 $4 $5 $6 $7" >> {folder}/calls'
+        files.write_text(runner, "\n".join(["#!/bin/sh", first, note, 'cp "$2" 0.outputs', f"cp {folder}/record ."]))
+        runner.chmod(0o755)
+
+    def take_calls(self):
+        """The mock's arguments since the last time, from the model's name to the one after the number of runs."""
+        path = self.folder / "calls"
+        calls = sorted(line.split() for line in path.read_text().splitlines()) if path.exists() else []
+        files.remove(path)
+        return calls
+
+
+def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, random_outputs=()):
+    """The models' slugs are m0, m1 and so on. All use Add, and the first also uses Relu."""
+    target = target or host_target()
+    models = [
+        PlannedModel(
+            name=name,
+            slug=f"m{number}",
+            where=f"config.yaml:{number + 2}: models.{name}",
+            settings=ModelSettings(path=Path("m.onnx")),
+            ingredients={"model": "0"},
+            key="0",
+        )
+        for number, name in enumerate(names)
+    ]
+    plan = Plan(
+        config=config or Config(),
+        cache=Cache(root=folder / "cache"),
+        results=folder / "results",
+        models={model.slug: model for model in models},
+        targets={target.name: PlannedTarget(target=target, ingredients={})},
+        source=PlannedSource(origin="debian", key="0"),
+        operators_key="0",
+        key="0",
+    )
+    shipment = Shipment(plan, target.name, folder)
+    for model in models:
+        _convert(shipment, model, random_outputs)
+    _build(shipment, sizes)
+    describe_shipped(shipment.job("ship")).write(shipment.shipped.manifest)
+    return shipment
+
+
+def _convert(shipment, model, random_outputs):
+    conversion = shipment.layout.conversion(model)
+    write_values(conversion.inputs(0), {"x": np.zeros((1, 3), np.int64)})
+    write_values(conversion.expected(0), OUTPUTS)
+    write_values(shipment.shipped.model(model.slug), OUTPUTS)
+    operators = "ai.onnx;14;Add,Relu\n" if model.slug == "m0" else "ai.onnx;14;Add\n"
+    files.write_text(conversion.operators(shipment.plan.families[0]), operators)
+    ConvertedModel(
+        sha256="ab" * 32,
+        original_bytes=1234,
+        cases=1,
+        samples="generated",
+        precision="float32",
+        random_outputs=random_outputs,
+        type_support=(),
+    ).write(conversion.record)
+
+
+def _build(shipment, sizes):
+    layout = shipment.layout
+    Requirements(targets={shipment.target: Requirement(operators="", features=Features())}).write(layout.requirements)
+    key = shipment.job("ship").runtime_key
+    Runtime(
+        key=key,
+        ingredients={},
+        onnxruntime="1.21.0",
+        source={},
+        toolchain="clang 19",
+        engine="fast",
+        flags=(),
+        shortcuts={"precompiled header": "applied", "trimmed MLAS": "its table has another form in this version"},
+        needs={},
+        sizes=sizes,
+    ).write(layout.runtime(shipment.target, key).record)
+    files.write_text(shipment.shipped.library, "a library")
+    record = {"load_ns": [7_000_000], "run_ns": np.arange(30, 0, -1) * 1_000_000, "peak_bytes": [9_000_000]}
+    write_values(shipment.folder / "record", {name: np.array(value) for name, value in record.items()})
+    shipment.install_runner()

@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+
+from ortsmith import files
+from ortsmith.outcomes import Sizes
+from ortsmith.report.sizes import Use, bytes_by_model, bytes_by_operator, format_size
+from ortsmith.report.summary import Summary
+from ortsmith.stages import benchmark, report, verify
+from ortsmith.targets import Target
+from support.shipments import make_shipment
+
+OLD_ADD, NEW_ADD, MUL, GELU = "ai.onnx;7-12;Add", "ai.onnx;14-;Add", "ai.onnx;14-;Mul", "com.microsoft;1-;Gelu"
+GROUPS = {(OLD_ADD,): 1, (NEW_ADD,): 2, (OLD_ADD, NEW_ADD): 4, (NEW_ADD, MUL): 8, (GELU,): 16, (): 32}
+SIZES = Sizes(stripped=100, compressed=50, kernel_groups=tuple(GROUPS.items()))
+
+
+def reported(shipment):
+    for stage in (verify, benchmark, report):
+        stage.run(shipment.job(stage.__name__))
+    return Summary.read(shipment.layout.summary).targets[shipment.target]
+
+
+def test_an_operator_adds_what_only_its_kernels_need():
+    assert list(bytes_by_operator(SIZES).items()) == [("com.microsoft.Gelu", 16), ("Add", 7), ("Mul", 0)]
+
+
+def test_a_model_adds_what_only_it_needs():
+    gelu = Use("com.microsoft", 1, "Gelu")
+    uses = {
+        "old": [Use("ai.onnx", 12, "Add"), gelu],
+        "new": [Use("ai.onnx", 21, "Add"), Use("ai.onnx", 14, "Mul")],
+        "gelu": [gelu],
+    }
+    assert bytes_by_model(SIZES, uses) == {"new": 10, "old": 1, "gelu": 0}
+
+
+def test_attribution_is_light_to_import():
+    code = "import sys, ortsmith.report.sizes; print({'numpy', 'jinja2', 'rich', 'onnx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(("size", "text"), [(999, "999 B"), (777_872, "777.9 kB"), (999_999, "1.00 MB")])
+def test_sizes_are_decimal(size, text):
+    assert format_size(size) == text
+
+
+def test_the_summary_joins_sizes_verdicts_and_latency(tmp_path, capsys):
+    target = reported(make_shipment(tmp_path, ["a", "b"]))
+    assert (target.status, target.stripped_bytes, list(target.components)) == (
+        "passed",
+        800_000,
+        ["framework", "kernels"],
+    )
+    assert [model.adds_bytes for model in target.models.values()] == [500, 0]
+    assert (target.operators["Add"].adds_bytes, target.operators["Add"].models) == (3000, ("m0", "m1"))
+    assert target.models["m1"].benchmark.latency.p95_ms == 29
+    (row,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith(" a ")]
+    assert " ".join(row.split()) == "a passed 81 B 500 B 15.5 ms 29 ms 9.00 MB"
+
+
+def test_an_unknown_breakdown_is_not_zero(tmp_path):
+    target = reported(make_shipment(tmp_path, sizes=Sizes(stripped=9, compressed=5)))
+    assert (target.models["m0"].adds_bytes, target.operators["Add"].adds_bytes) == (None, None)
+
+
+def test_names_stay_text(tmp_path, capsys):
+    shipment = make_shipment(tmp_path, ["<b>&", "[/red]:smile:"], random_outputs=("y",))
+    reported(shipment)
+    page, table = shipment.layout.report.read_text(), capsys.readouterr().out
+    assert "&lt;b&gt;&amp;" in page
+    assert "<b>" not in page
+    assert "[/red]:smile:: output `y` is random, so it was not compared by value" in table
+
+
+def test_an_unverified_target_is_never_shown_as_passed(tmp_path, capsys):
+    shipment = make_shipment(tmp_path, target=Target(name="linux-vax", machine="vax", family="arm"))
+    target = reported(shipment)
+    assert (target.status, target.models["m0"].status, target.models["m0"].benchmark) == ("unverified",) * 2 + (None,)
+    for text in (capsys.readouterr().out, shipment.layout.report.read_text().partition("<body>")[2]):
+        assert "cannot run or emulate vax" in text
+        assert "passed" not in text
+
+
+def test_benchmarks_of_a_removed_target_go(tmp_path):
+    shipment = make_shipment(tmp_path)
+    files.write_text(shipment.layout.benchmarks("gone"), "{}")
+    reported(shipment)
+    assert not shipment.layout.benchmarks("gone").exists()
