@@ -112,14 +112,22 @@ class Layout:
     def stamp(self, step: str, key: str) -> Path:
         return self.work / "stamps" / step / key
 
+    @property
+    def conversions(self) -> Path:
+        return self.work / "models"
+
     def conversion_by_id(self, model_id: str) -> Conversion:
-        return Conversion(self.work / "models" / model_id)
+        return Conversion(self.conversions / model_id)
 
     def conversion(self, model: PlannedModel) -> Conversion:
         return self.conversion_by_id(model.id)
 
+    @property
+    def optimized_graphs(self) -> Path:
+        return self.root / "optimized"
+
     def optimized(self, slug: str) -> Path:
-        return self.root / "optimized" / f"{slug}.onnx"
+        return self.optimized_graphs / f"{slug}.onnx"
 
     @property
     def requirements(self) -> Path:

@@ -1,0 +1,82 @@
+"""Optimizes a model and saves it, as ONNX and in `.ort` format."""
+
+from pathlib import Path
+from typing import Any
+
+from ortsmith.config.schema import ConvertSettings
+from ortsmith.models.onnx_file import OnnxFile
+from ortsmith.models.protos import all_nodes
+from ortsmith.models.sessions import ModelSource, onnxruntime, open_session, reason
+from ortsmith.operators.availability import check_available
+from ortsmith.operators.ort_file import OrtFile, read_ort_file
+from ortsmith.targets import Family
+
+
+def open_original(file: OnnxFile) -> Any:
+    """The model as written. No optimizer touches it, so it also judges the optimizers."""
+    try:
+        return open_session(file.source)
+    except Exception as error:  # the wheel's exceptions have no closer common base
+        cause = reason(error)
+        if "Could not find an implementation" in cause or "not a registered function/op" in cause:
+            remedy = "It has no CPU kernel for that operator, opset and type. Export the model with another opset "
+            remedy += "or type, or set `onnxruntime` to a newer release."
+        else:
+            remedy = "Fix the model, or export it again."
+        raise file.error(f"ONNX Runtime {onnxruntime.__version__} cannot load it: {cause}.\n{remedy}") from error
+
+
+def write_optimized(file: OnnxFile, settings: ConvertSettings, path: Path) -> None:
+    """Stops at the basic level: higher ones add operators that only ONNX Runtime knows."""
+    entries = {}
+    if file.has_external_data:
+        # Otherwise the copy would still point at the data beside the original.
+        entries = {
+            "session.optimized_model_external_initializers_file_name": f"{path.name}.data",
+            "session.optimized_model_external_initializers_min_size_in_bytes": "1024",
+        }
+    _save(file, "disable" if settings.level == "disable" else "basic", path, entries)
+
+
+def differs_by_family(file: OnnxFile) -> bool:
+    return any(node.op_type in ("QuantizeLinear", "DequantizeLinear") for node in all_nodes(file.model))
+
+
+def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path) -> OrtFile:
+    entries = {
+        "session.save_model_format": "ORT",
+        # Signed 8-bit activations are fast on ARM. For x86 the optimizer makes them unsigned.
+        "session.qdqisint8allowed": "1" if family == "arm" else "0",
+    }
+    if settings.style == "Runtime":
+        entries["optimization.minimal_build_optimizations"] = "save"
+    _save(file, settings.level, path, entries)
+    _check_interface(file, path)
+    converted = read_ort_file(path)
+    check_available(converted.required, [family], file.where)
+    return converted
+
+
+def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        open_session(file.source, level, path, entries)
+    except Exception as error:
+        open_original(file)  # gives the better message if the model itself is at fault
+        remedy = "Export the model without that feature." if level == "disable" else "Try a lower `convert.level`."
+        raise file.error(f"ONNX Runtime cannot save it as `{path.suffix}`: {reason(error)}.\n{remedy}") from error
+
+
+def _check_interface(file: OnnxFile, path: Path) -> None:
+    """Loads it as a minimal build would: with no optimizer, and no way to expand or cast a node without a kernel."""
+    try:
+        session = open_session(ModelSource(path), entries={"session.load_model_format": "ORT"})
+    except Exception as error:
+        raise file.error(f"its `.ort` file does not load: {reason(error)}.\nTry another `convert.level`.") from error
+    for what, declared, saved in (
+        ("inputs", file.inputs, session.get_inputs()),
+        ("outputs", file.model.graph.output, session.get_outputs()),
+    ):
+        before, after = [value.name for value in declared], [value.name for value in saved]
+        if before != after:
+            raise file.error(f"conversion changed its {what} from {before} to {after}. Try a lower `convert.level`.")

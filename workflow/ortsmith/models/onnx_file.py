@@ -1,0 +1,144 @@
+"""Reads an `.onnx` file, and says what it is when it is not a model."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+
+from ortsmith.errors import OrtsmithError
+from ortsmith.models.protos import all_graphs, all_tensors, pb
+from ortsmith.models.sessions import ModelSource
+
+# Protobuf and FlatBuffers both address 2 GiB at most.
+MAX_BYTES = 2**31 - 1
+KEPT_ELEMENTS = 1024
+LFS_POINTER = b"version https://git-lfs"
+LOOKALIKES = (
+    (LFS_POINTER, "a Git LFS pointer, not a model. Run `git lfs pull`."),
+    (b"PK\x03\x04", "a zip archive, not a model. Unpack it, or, if it is a PyTorch or Keras file, export it to ONNX."),
+    (b"\x1f\x8b", "a gzip archive, not a model. Unpack it."),
+    (b"\x89HDF", "an HDF5 file, not an ONNX model. Export the model to ONNX."),
+    (b"\x80", "a Python pickle, not an ONNX model. Export the model to ONNX."),
+    (b"<", "a web page, not a model. Download the raw file."),
+)
+IDENTIFIERS = {
+    b"ORTM": "already in `.ort` format. Give the `.onnx` file that it was made from.",
+    b"TFL3": "a TensorFlow Lite model. Convert it to ONNX.",
+}
+
+
+@dataclass(frozen=True)
+class OnnxFile:
+    where: str
+    """How errors about it start."""
+    source: ModelSource
+    model: pb.ModelProto
+    """Without the contents of its large tensors."""
+    bytes: int
+    """Of the file and its external data."""
+    has_external_data: bool
+
+    @property
+    def inputs(self) -> list[pb.ValueInfoProto]:
+        """Those that a caller must feed."""
+        graph = self.model.graph
+        weights = {each.name for each in graph.initializer} | {each.values.name for each in graph.sparse_initializer}
+        return [value for value in graph.input if value.name not in weights]
+
+    def error(self, message: str) -> OrtsmithError:
+        return OrtsmithError(f"{self.where}: {message}")
+
+
+def read_onnx_file(path: Path, where: str) -> OnnxFile:
+    start = f"{where}: {path}" if where != str(path) else where
+    try:
+        model = _parse(path, start)
+        external = _external_bytes(model, path.parent, where)
+        size = path.stat().st_size + external
+    except OSError as error:
+        raise OrtsmithError(f"{where}: cannot read {error.filename or path}: {error.strerror}.") from error
+    if size > MAX_BYTES:
+        raise _too_large(start, size)
+    patched = _with_constant_weights(model) if model.ir_version < 4 else None
+    return OnnxFile(where, ModelSource(path, patched), _outline(model), size, external > 0)
+
+
+def _too_large(start: str, size: int) -> OrtsmithError:
+    return OrtsmithError(
+        f"{start} holds {size / 2**30:.1f} GiB, and an `.ort` file can hold 2 GiB at most. "
+        "Quantize the model, or split it."
+    )
+
+
+def _parse(path: Path, start: str) -> pb.ModelProto:
+    if (size := path.stat().st_size) > MAX_BYTES:
+        raise _too_large(start, size)
+    data = path.read_bytes()
+    if not data:
+        raise OrtsmithError(f"{start} is empty. Export or download it again.")
+    if what := IDENTIFIERS.get(data[4:8]) or next((what for magic, what in LOOKALIKES if data.startswith(magic)), ""):
+        raise OrtsmithError(f"{start} is {what}")
+    try:
+        model = pb.ModelProto.FromString(data)
+    except DecodeError:
+        model = pb.ModelProto()
+    if not (model.HasField("graph") and model.opset_import):
+        # A model starts with its IR version, which is field 1.
+        what = "truncated or damaged, or its subgraphs nest over 30 deep" if data[0] == 8 else "not an ONNX model"
+        raise OrtsmithError(f"{start} is {what}. Export or download it again.")
+    return model
+
+
+def _external_bytes(model: pb.ModelProto, folder: Path, where: str) -> int:
+    """Checks that the external data is all there."""
+    spans = set()
+    for tensor in all_tensors(model):
+        if tensor.data_location == pb.TensorProto.EXTERNAL:
+            fields = {entry.key: entry.value for entry in tensor.external_data}
+            location, numbers = fields.get("location", ""), (fields.get("offset", "0"), fields.get("length", "0"))
+            if not all(number.isdecimal() and len(number) < 20 for number in numbers):
+                raise OrtsmithError(f"{where}: `{tensor.name}` has a damaged data reference. Export the model again.")
+            offset, length = map(int, numbers)
+            size = _data_file_size(folder, location, where)
+            if offset + length > size:
+                raise OrtsmithError(
+                    f"{where}: its external data file {folder / location} is truncated: it has {size:,} bytes, "
+                    f"and `{tensor.name}` ends at {offset + length:,}. Export or download it again."
+                )
+            spans.add((location, offset, length or size - offset))
+    return sum(length for _, _, length in spans)
+
+
+def _data_file_size(folder: Path, location: str, where: str) -> int:
+    path = folder / location
+    if Path(location).is_absolute() or ".." in Path(location).parts:
+        raise OrtsmithError(
+            f"{where}: its external data `{location}` is outside the model's folder. Save the data beside the model."
+        )
+    if not path.is_file():
+        raise OrtsmithError(f"{where}: its external data file {path} is missing. Put it beside the model.")
+    with path.open("rb") as file:
+        if file.read(len(LFS_POINTER)) == LFS_POINTER:
+            raise OrtsmithError(f"{where}: its external data file {path} is a Git LFS pointer. Run `git lfs pull`.")
+    return path.stat().st_size
+
+
+def _with_constant_weights(model: pb.ModelProto) -> bytes:
+    """IR 3 lists weights as inputs. Once an optimizer folds one away, the saved model would demand it."""
+    for graph in all_graphs(model):
+        weights = {tensor.name for tensor in graph.initializer}
+        for index in reversed(range(len(graph.input))):
+            if graph.input[index].name in weights:
+                del graph.input[index]
+    model.ir_version = 4
+    return model.SerializeToString()
+
+
+def _outline(model: pb.ModelProto) -> pb.ModelProto:
+    for tensor in all_tensors(model):
+        if math.prod(tensor.dims) > KEPT_ELEMENTS:
+            for field in ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data"):
+                tensor.ClearField(field)
+    # Clearing a field frees nothing until its whole message goes.
+    return pb.ModelProto.FromString(model.SerializeToString())

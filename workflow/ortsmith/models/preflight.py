@@ -1,0 +1,98 @@
+"""Refuses models that would convert and then fail, or give wrong outputs, in a minimal build."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from packaging.version import Version
+
+from ortsmith.models.onnx_file import OnnxFile
+from ortsmith.models.protos import all_graphs, all_nodes, pb
+from ortsmith.models.sessions import onnxruntime
+from ortsmith.operators.availability import check_available
+from ortsmith.operators.parse import DOMAINS
+from ortsmith.operators.required import ML, ONNX, Operator
+from ortsmith.targets import Family
+
+
+class Release(NamedTuple):
+    """The first release with these limits."""
+
+    version: str
+    ir: int
+    opset: int
+
+
+RELEASES = (Release("1.18.0", 10, 21), Release("1.21.0", 10, 22), Release("1.23.0", 11, 23), Release("1.24.1", 13, 25))
+
+
+def preflight(file: OnnxFile, families: Collection[Family]) -> None:
+    _check_versions(file)
+    _check_value_types(file)
+    functions = {(function.domain, function.name) for function in file.model.functions}
+    for node in all_nodes(file.model):
+        if (node.domain, node.op_type) in functions:
+            continue
+        domain = node.domain or ONNX
+        if domain not in DOMAINS:
+            raise file.error(
+                f"`{node.op_type}` is a custom operator, of the domain `{domain}`, and no library provides it. "
+                "Custom operator libraries are not supported: export the model with standard operators."
+            )
+        check_available([Operator(domain, 1, node.op_type)], families, file.where)
+        for problem in _node_problems(node):
+            raise file.error(problem)
+
+
+def _check_versions(file: OnnxFile) -> None:
+    installed = Version(onnxruntime.__version__)
+    known = [release for release in RELEASES if Version(release.version) <= installed]
+    # Outside the table, ONNX Runtime's own refusal at load has to do.
+    if not known or installed.release[:2] > Version(RELEASES[-1].version).release[:2]:
+        return
+    ir = file.model.ir_version
+    opset = max((each.version for each in file.model.opset_import if each.domain in ("", ONNX)), default=0)
+    limit = known[-1]
+    if ir > limit.ir or opset > limit.opset:
+        fits = next((release for release in RELEASES if ir <= release.ir and opset <= release.opset), None)
+        newer = f'to "{fits.version}"' if fits else f"to a release after {RELEASES[-1].version} that reads it"
+        raise file.error(
+            f"it has IR version {ir} and opset {opset}, and ONNX Runtime {installed} reads up to IR version "
+            f"{limit.ir} and opset {limit.opset}. Set `onnxruntime` {newer}, or export the model within those limits."
+        )
+
+
+def _check_value_types(file: OnnxFile) -> None:
+    for graph in all_graphs(file.model):
+        for value in (*graph.input, *graph.output):
+            kind = value.type.WhichOneof("value")
+            if kind in ("optional_type", "sparse_tensor_type"):
+                raise file.error(
+                    f"`{value.name}` has {'an optional' if kind == 'optional_type' else 'a sparse'} type, "
+                    "which the `.ort` format cannot hold. Export it as a plain tensor."
+                )
+
+
+def _node_problems(node: pb.NodeProto) -> Iterator[str]:
+    attributes = {attribute.name: attribute for attribute in node.attribute}
+
+    def value(name: str) -> pb.AttributeProto:
+        return attributes.get(name, pb.AttributeProto())
+
+    if node.op_type == "Optional":
+        yield "`Optional` makes an optional value, which the `.ort` format cannot hold. Export plain tensors."
+    if node.domain == ML and node.op_type.startswith("TreeEnsemble"):
+        for name in sorted(name for name in attributes if name.endswith("_as_tensor")):
+            yield (
+                f"minimal builds ignore the attribute `{name}` of `{node.op_type}`, and would give wrong outputs. "
+                "Export the model in float32, which uses the plain attributes."
+            )
+    if node.op_type == "BatchNormalization" and (value("training_mode").i or len(node.output) > 1):
+        yield "minimal builds cannot run `BatchNormalization` in training mode. Export the model in evaluation mode."
+    if node.op_type == "StringNormalizer" and not value("locale").s:
+        only_copies = value("case_change_action").s in (b"", b"NONE") and not value("stopwords").strings
+        if not (only_copies and value("is_case_sensitive").i):
+            yield (
+                "`StringNormalizer` names no locale, so it needs `en_US.UTF-8`, which phones and most containers "
+                "lack. Set its `locale` attribute to one that your devices have, such as `C.UTF-8`, or normalize "
+                "text before the model (in scikit-learn: `lowercase=False` and no stop words)."
+            )

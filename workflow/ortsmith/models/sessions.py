@@ -1,0 +1,64 @@
+"""The stock ONNX Runtime wheel, set up to be quiet and sparing with memory."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
+
+import onnxruntime
+
+__all__ = ["ModelSource", "onnxruntime", "open_session", "reason"]
+
+FATAL = 4
+LEVELS = {
+    "disable": onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
+# Its layout suits only the processor that converts.
+NCHWC = "NchwcTransformer"
+
+# Whatever fails also raises, and is reported once, in our words.
+onnxruntime.set_default_logger_severity(FATAL)
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    path: Path
+    patched: bytes | None = None
+    """Loaded in the file's place."""
+
+
+def open_session(
+    source: ModelSource, level: str = "disable", save_to: Path | None = None, entries: Mapping[str, str] | None = None
+) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = LEVELS[level]
+    options.log_severity_level = FATAL
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    if save_to:
+        options.optimized_model_filepath = str(save_to)
+    # Prepacking makes a second copy of the weights, to speed up runs that we make a few times at most.
+    settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
+    if source.patched:
+        settings["session.model_external_initializers_file_folder_path"] = str(source.path.parent)
+    for key, value in settings.items():
+        options.add_session_config_entry(key, value)
+    session = onnxruntime.InferenceSession(
+        source.patched or str(source.path), options, providers=["CPUExecutionProvider"], disabled_optimizers=[NCHWC]
+    )
+    session.disable_fallback()
+    return session
+
+
+def reason(error: Exception) -> str:
+    """ONNX Runtime's message, without its status code and the C++ locations it passed through."""
+    text = re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed:", "", str(error))
+    text = re.sub(r"\S+\.(?:cc|h|cpp):\d+ (?:[^()\n]{0,200}\(.*?\)(?: const)?(?: \[with .*?\])? |\w+ )", "", text)
+    return " ".join(text.split())[:600].rstrip(".") or type(error).__name__

@@ -1,0 +1,107 @@
+"""A set of operators and element types, and its text in ONNX Runtime's config format."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import or_
+from typing import Literal, NamedTuple
+
+ONNX = "ai.onnx"
+ML = "ai.onnx.ml"
+CONTRIB = "com.microsoft"
+Side = Literal["inputs", "outputs", "custom"]
+
+
+class Operator(NamedTuple):
+    domain: str
+    opset: int
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.domain};{self.opset};{self.name}"
+
+
+class Argument(NamedTuple):
+    """An input or output whose types can be limited. Limits hold for all opsets of its operator at once."""
+
+    domain: str
+    name: str
+    side: Side
+    position: int = 0
+
+    def __str__(self) -> str:
+        return "its types" if self.side == "custom" else f"{self.side.removesuffix('s')} {self.position}"
+
+
+class TypeUse(NamedTuple):
+    argument: Argument
+    types: tuple[str, ...]
+    """One C++ type name, or OneHot's three for a `custom` argument."""
+
+
+@dataclass(frozen=True)
+class RequiredOperators:
+    """An argument that no `TypeUse` names needs every type."""
+
+    operators: frozenset[Operator] = frozenset()
+    types: frozenset[TypeUse] = frozenset()
+
+    def __iter__(self) -> Iterator[Operator]:
+        return iter(sorted(self.operators))
+
+    def __len__(self) -> int:
+        return len(self.operators)
+
+    def __or__(self, other: "RequiredOperators") -> "RequiredOperators":
+        types = (
+            use
+            for use in self.types | other.types
+            if not (self.needs_all(use.argument) or other.needs_all(use.argument))
+        )
+        return RequiredOperators(self.operators | other.operators, frozenset(types))
+
+    @cached_property
+    def names(self) -> frozenset[tuple[str, str]]:
+        """Each operator's domain and name."""
+        return frozenset((operator.domain, operator.name) for operator in self.operators)
+
+    @cached_property
+    def limited(self) -> frozenset[Argument]:
+        return frozenset(use.argument for use in self.types)
+
+    def needs_all(self, argument: Argument) -> bool:
+        return (argument.domain, argument.name) in self.names and argument not in self.limited
+
+    def without_types(self) -> "RequiredOperators":
+        return RequiredOperators(self.operators)
+
+    @property
+    def text(self) -> str:
+        """Equal sets give equal text.
+
+        One opset a line, and an operator's whole types wherever it appears: upstream's parser shares one set
+        among the opsets of a line, and keeps only the last types it sees.
+        """
+        by_operator = groupby(sorted(self.types), lambda use: (use.argument.domain, use.argument.name))
+        limits = {name: _types_json(uses) for name, uses in by_operator}
+        return "".join(
+            f"{domain};{opset};{','.join(each.name + limits.get((domain, each.name), '') for each in operators)}\n"
+            for (domain, opset), operators in groupby(self, lambda each: (each.domain, each.opset))
+        )
+
+
+def union(parts: Iterable[RequiredOperators]) -> RequiredOperators:
+    return reduce(or_, set(parts), RequiredOperators())
+
+
+def _types_json(uses: Iterable[TypeUse]) -> str:
+    entry: dict[str, object] = {}
+    for side, of_side in groupby(uses, lambda use: use.argument.side):
+        if side == "custom":
+            entry[side] = [use.types for use in of_side]
+        else:
+            by_position = groupby(of_side, lambda use: use.argument.position)
+            entry[side] = {position: [use.types[0] for use in group] for position, group in by_position}
+    return json.dumps(entry)

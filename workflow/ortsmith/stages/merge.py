@@ -1,0 +1,79 @@
+"""Decides what each target's runtime must be able to run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ortsmith import files
+from ortsmith.config.schema import Config
+from ortsmith.errors import OrtsmithError
+from ortsmith.job import Job
+from ortsmith.layout import clear_stamps
+from ortsmith.operators.borrowed import with_borrowed_types
+from ortsmith.operators.features import features_needed, is_contrib
+from ortsmith.operators.parse import read_operators
+from ortsmith.operators.required import ML, RequiredOperators, union
+from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, TypeSupport
+from ortsmith.targets import Family
+
+
+@dataclass(frozen=True)
+class Need:
+    """What one model or hand-written config asks for."""
+
+    where: str
+    required: RequiredOperators
+    type_support: tuple[TypeSupport, ...] = ()
+
+
+def run(job: Job) -> None:
+    config = job.plan.config
+    handwritten = list(_handwritten(job))
+    merged, requirements = [], {}
+    for family in job.plan.families:
+        needs = [*_converted(job, family), *handwritten]
+        required = union(need.required for need in needs)
+        required = with_borrowed_types(required) if config.build.type_reduction else required.without_types()
+        merged.append(required)
+        requirements[family] = Requirement(operators=required.text, features=_features(needs, config))
+
+    clear_stamps(job.done)
+    files.write_text(job.layout.operators, union(merged).text)
+    targets = {name: requirements[planned.target.family] for name, planned in job.plan.targets.items()}
+    Requirements(targets=targets).write(job.layout.requirements)
+
+
+def _converted(job: Job, family: Family) -> Iterator[Need]:
+    for model in job.plan.models.values():
+        conversion = job.layout.conversion(model)
+        support = ConvertedModel.read(conversion.record).type_support
+        yield Need(model.where, read_operators(conversion.operators(family)), support)
+
+
+def _handwritten(job: Job) -> Iterator[Need]:
+    for path in job.plan.config.operator_configs:
+        from ortsmith.operators.handwritten import load_handwritten  # imports ONNX Runtime, which is slow
+
+        yield Need(str(path), load_handwritten(path, job.plan.families))
+
+
+def _features(needs: list[Need], config: Config) -> Features:
+    each = [features_needed(need.required, need.type_support) for need in needs]
+    for need, features in zip(needs, each, strict=True):
+        _refuse_conflicts(need, features, config)
+    asked = Features(
+        ml_ops=config.build.ml_ops is True,
+        contrib_ops=config.build.contrib_ops is True,
+        extended=config.convert.style == "Runtime",
+    )
+    return Features(**{name: on or any(getattr(features, name) for features in each) for name, on in asked})
+
+
+def _refuse_conflicts(need: Need, features: Features, config: Config) -> None:
+    if features.ml_ops and config.build.ml_ops is False:
+        cause = next((f"`{operator}`" for operator in need.required if operator.domain == ML), "map values")
+        raise OrtsmithError(f"{need.where}: needs {cause}, but `build.ml_ops` is false. Set it to `auto`.")
+    if features.contrib_ops and config.build.contrib_ops is False:
+        raise OrtsmithError(
+            f"{need.where}: needs `{next(filter(is_contrib, need.required))}`, but `build.contrib_ops` is false. "
+            "Set it to `auto`. If a fusion made that operator, `convert.level: basic` avoids it."
+        )
