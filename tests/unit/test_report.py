@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from ortsmith import files
+from ortsmith.operators.required import Operator
 from ortsmith.outcomes import Sizes
-from ortsmith.report.sizes import Use, bytes_by_model, bytes_by_operator, format_size
+from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, format_size
 from ortsmith.report.summary import Summary
 from ortsmith.stages import benchmark, report, verify
 from ortsmith.targets import Target
@@ -27,10 +28,10 @@ def test_an_operator_adds_what_only_its_kernels_need():
 
 
 def test_a_model_adds_what_only_it_needs():
-    gelu = Use("com.microsoft", 1, "Gelu")
+    gelu = Operator("com.microsoft", 1, "Gelu")
     uses = {
-        "old": [Use("ai.onnx", 12, "Add"), gelu],
-        "new": [Use("ai.onnx", 21, "Add"), Use("ai.onnx", 14, "Mul")],
+        "old": [Operator("ai.onnx", 12, "Add"), gelu],
+        "new": [Operator("ai.onnx", 21, "Add"), Operator("ai.onnx", 14, "Mul")],
         "gelu": [gelu],
     }
     assert bytes_by_model(SIZES, uses) == {"new": 10, "old": 1, "gelu": 0}

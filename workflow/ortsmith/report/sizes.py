@@ -6,21 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from ortsmith.layout import Layout
-from ortsmith.operators.parse import parse_operators
+from ortsmith.operators.parse import read_operators
+from ortsmith.operators.required import ONNX, Operator, RequiredOperators
 from ortsmith.outcomes import Sizes
-
-
-@dataclass(frozen=True)
-class Use:
-    """An operator at one opset, as a model needs it."""
-
-    domain: str
-    opset: int
-    operator: str
-
-    @property
-    def name(self) -> str:
-        return operator_name(self.domain, self.operator)
 
 
 @dataclass(frozen=True)
@@ -42,18 +30,15 @@ class Kernel:
 
 def operator_name(domain: str, operator: str) -> str:
     """`Add` for a standard operator, `com.microsoft.Gelu` for any other."""
-    return operator if domain == "ai.onnx" else f"{domain}.{operator}"
+    return operator if domain == ONNX else f"{domain}.{operator}"
 
 
-def uses_by_model(layout: Layout, target: str) -> dict[str, list[Use]]:
+def uses_by_model(layout: Layout, target: str) -> dict[str, RequiredOperators]:
     """By slug. The models must have been converted."""
     family = layout.plan.targets[target].target.family
-    uses = {}
-    for slug, model in layout.plan.models.items():
-        path = layout.conversion(model).operators(family)
-        operators = parse_operators(path.read_text(encoding="utf-8"), str(path))
-        uses[slug] = [Use(entry.domain, entry.opset, entry.operator) for entry in operators]
-    return uses
+    return {
+        slug: read_operators(layout.conversion(model).operators(family)) for slug, model in layout.plan.models.items()
+    }
 
 
 def bytes_by_operator(sizes: Sizes) -> dict[str, int]:
@@ -61,12 +46,12 @@ def bytes_by_operator(sizes: Sizes) -> dict[str, int]:
     return _bytes_by_owner(sizes, lambda kernel: kernel.name, ())
 
 
-def bytes_by_model(sizes: Sizes, uses: Mapping[str, Iterable[Use]]) -> dict[str, int]:
+def bytes_by_model(sizes: Sizes, uses: Mapping[str, Iterable[Operator]]) -> dict[str, int]:
     """What each model adds, largest first: the bytes that only kernels which it alone uses need."""
     users: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for model, model_uses in uses.items():
         for use in model_uses:
-            users[use.name].append((use.opset, model))
+            users[operator_name(use.domain, use.name)].append((use.opset, model))
 
     def sole_user(kernel: Kernel) -> str | None:
         models = {model for opset, model in users[kernel.name] if kernel.serves(opset)}

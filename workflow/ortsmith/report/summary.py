@@ -7,7 +7,7 @@ from ortsmith.bench.results import Benchmarks, Conditions, Measurement
 from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Status
 from ortsmith.record import Record
-from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, uses_by_model
+from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
 
 
 class ModelSummary(Record):
@@ -65,7 +65,7 @@ def _target_summary(layout: Layout, target: str) -> TargetSummary:
     users = defaultdict(list)
     models = {}
     for slug, shipped in manifest.models.items():
-        for operator in {use.name for use in uses[slug]}:
+        for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
             users[operator].append(slug)
         verdict, benchmark = verification.models.get(slug), benchmarks.models.get(slug)
         models[slug] = ModelSummary(
