@@ -23,7 +23,7 @@ class Job:
 
     @property
     def model(self) -> PlannedModel:
-        return self.plan.models[self.subject.rpartition("-")[0]]
+        return self.plan.model_by_id(self.subject)
 
     @property
     def target(self) -> PlannedTarget:

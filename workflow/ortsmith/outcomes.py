@@ -7,6 +7,7 @@ from ortsmith.plan import PlannedTarget
 from ortsmith.record import Record
 
 TypeSupport = Literal["maps", "sparse", "optional", "float8"]
+KernelGroups = tuple[tuple[tuple[str, ...], int], ...]
 Precision = Literal["float32", "float16", "quantized"]
 
 
@@ -60,7 +61,7 @@ class Sizes(Record):
     compressed: int
     components: dict[str, int] = {}
     """Adds up to `stripped`. Empty where the engine cannot tell."""
-    kernel_groups: tuple[tuple[tuple[str, ...], int], ...] = ()
+    kernel_groups: KernelGroups = ()
     """Bytes needed by exactly these kernels and nothing else. A kernel is `domain;first-last opset;Operator`."""
 
 
@@ -77,6 +78,7 @@ class Runtime(Record):
     flags: tuple[str, ...]
     shortcuts: dict[str, str]
     """Each size or speed measure: `applied`, or why it was skipped."""
+    soname: str = ""
     needs: dict[str, tuple[str, ...]]
     """System libraries, with the newest symbol versions imported from each."""
     sizes: Sizes

@@ -54,6 +54,9 @@ class Plan(Record):
     key: str
     """Covers all that decides a shipped folder."""
 
+    def model_by_id(self, model_id: str) -> PlannedModel:
+        return self.models[model_id.rpartition("-")[0]]
+
     @property
     def families(self) -> list[Family]:
         return sorted({planned.target.family for planned in self.targets.values()})

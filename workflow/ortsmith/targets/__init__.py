@@ -17,6 +17,11 @@ class Target(Record):
     """Targets of one family share their `.ort` files."""
 
     @property
+    def sysroot(self) -> str:
+        """The environment with its system libraries."""
+        return f"sysroot-{self.machine}"
+
+    @property
     def is_native(self) -> bool:
         return (platform.system(), platform.machine()) == ("Linux", self.machine)
 

@@ -1,0 +1,80 @@
+"""From YAML files to a checked `Config`."""
+
+import functools
+import json
+import re
+import typing
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from ortsmith.config.document import Document, Location, parse_document, read_document
+from ortsmith.config.schema import Config, Settings
+from ortsmith.errors import OrtsmithError, did_you_mean
+
+DEFAULT_CONFIG = Path("config/config.yaml")
+SHOWN_PROBLEMS = 10
+
+
+@dataclass(frozen=True)
+class LoadedConfig:
+    config: Config
+    document: Document
+
+    def where(self, *location: str | int) -> str:
+        return self.document.where(location)
+
+
+def load_config(paths: Sequence[Path] = (DEFAULT_CONFIG,), overrides: Mapping[str, object] = {}) -> LoadedConfig:
+    """Later files, and then `overrides`, replace whole top-level settings."""
+    documents = [read_document(path) for path in paths]
+    if overrides:
+        text = json.dumps(overrides, default=str, ensure_ascii=False)
+        documents.append(Document(parse_document(text, "config").values, {(): "config"}))
+    document = functools.reduce(Document.overridden_by, documents)
+    try:
+        return LoadedConfig(Config.model_validate(document.values), document)
+    except ValidationError as error:
+        problems = dict(_describe(problem) for problem in error.errors())
+        lines = [f"{document.where(location)}: {text}" for location, text in problems.items()]
+        raise OrtsmithError("\n".join(lines[:SHOWN_PROBLEMS])) from error
+
+
+def _describe(problem: ErrorDetails) -> tuple[Location, str]:
+    location, given = problem["loc"], problem["input"]
+    if str(location[-1]).startswith(("bool", "literal[")) and problem["type"] != "extra_forbidden":
+        return location[:-1], f"expected true, false or auto, not `{given}`."  # one branch of a `Switch`
+    match problem["type"]:
+        case "extra_forbidden":
+            names = list(_settings_at(location[:-1]).model_fields)
+            hint = did_you_mean(str(location[-1]), names) or (f" Known here: {', '.join(names)}." if names else "")
+            return location, f"unknown setting.{hint}"
+        case "literal_error":
+            expected = problem["ctx"]["expected"]
+            hint = did_you_mean(str(given), re.findall("'(.*?)'", expected))
+            return location, f"expected {expected}, not `{given}`.{hint}"
+        case "string_pattern_mismatch" if location == ("onnxruntime",):
+            return location, f"expected a full version such as 1.21.0, not `{given}`."
+        case "tuple_type":
+            return location, "expected a list, such as `[a, b]`."
+        case "dict_type" | "model_type":
+            return location, "expected `name: value` lines below it."
+        case "too_short" if given:
+            return location, "has no valid entry."
+        case _:
+            return location, problem["msg"].removeprefix("Value error, ") + "."
+
+
+def _settings_at(location: Location) -> type[Settings]:
+    settings: type[Settings] = Config
+    parts = iter(location)
+    for part in parts:
+        annotation = settings.model_fields[str(part)].annotation
+        if typing.get_origin(annotation) in (dict, tuple):
+            next(parts)  # the entry's own name or number
+        choices = (annotation, *typing.get_args(annotation))
+        settings = next(choice for choice in choices if isinstance(choice, type) and issubclass(choice, Settings))
+    return settings

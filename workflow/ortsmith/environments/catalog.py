@@ -1,0 +1,23 @@
+"""The environments by name, as the rules know them."""
+
+from ortsmith.config.schema import BuildSettings
+from ortsmith.environments import conda, converter
+from ortsmith.plan import Plan
+from ortsmith.targets import Target
+
+CONVERTER = "converter"
+
+
+def build_environments(target: Target, build: BuildSettings) -> list[str]:
+    return [CONVERTER, "build-tools", target.sysroot, *([] if build.toolchain else ["toolchain"])]
+
+
+def key_of_environment(name: str, plan: Plan) -> str:
+    return converter.converter_key(plan.config.onnxruntime) if name == CONVERTER else conda.environment_key(name)
+
+
+def install(name: str, plan: Plan) -> None:
+    if name == CONVERTER:
+        converter.ensure_converter(plan.cache, plan.config.onnxruntime)
+    else:
+        conda.ensure_environment(name, plan.cache)

@@ -1,0 +1,89 @@
+"""Finding the models a config names, and the files each depends on, without importing onnx."""
+
+import mmap
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ortsmith.config.load import LoadedConfig
+from ortsmith.config.schema import ModelSettings
+from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.keys import file_digest, key_of, tree_digests
+
+MAX_SLUG_BYTES = 150
+
+# How protobuf writes the start of a tensor's external data entry: key "location", then the value's length.
+_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
+
+
+def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str, ModelSettings]]:
+    """Each model's name, place in the config and settings."""
+    models = loaded.config.models
+    for name, settings in models.items():
+        yield name, loaded.where("models", name), settings
+    # A file that has an entry of its own, or lies under two of the folders, is still one model.
+    seen = {model.path.absolute() for model in models.values() if model.path and not model.is_remote}
+    for number, folder in enumerate(loaded.config.model_dirs):
+        where = loaded.where("model_dirs", number)
+        found = list(_onnx_files(existing(folder, where), {results.resolve()})) if not folder.is_file() else []
+        if not found:
+            raise OrtsmithError(f"{where}: {folder} is not a folder with .onnx files in it.")
+        for path in found:
+            if path.absolute() not in seen:
+                seen.add(path.absolute())
+                yield path.relative_to(folder).with_suffix("").as_posix(), where, ModelSettings(path=path)
+
+
+def _onnx_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    if folder.resolve() in skipped:
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith("."):  # macOS's `._m.onnx`, `.git`, `.venv`
+            continue
+        if path.is_dir():
+            yield from _onnx_files(path, skipped | {folder.resolve()})
+        elif path.suffix.lower() == ".onnx":
+            yield path
+
+
+def slug_of(name: str) -> str:
+    slug = re.sub(r"[^\w.-]|^[.-]|^$", "_", name.replace("/", "__"))
+    return slug if len(slug.encode()) <= MAX_SLUG_BYTES else f"{slug[:30]}_{key_of(name)}"
+
+
+def existing(path: Path, where: str) -> Path:
+    if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it accepts any text
+        neighbours = [str(other) for other in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
+        hint = did_you_mean(str(path), neighbours) or " Paths are relative to the working directory."
+        raise OrtsmithError(f"{where}: {path} does not exist.{hint}")
+    return path
+
+
+def existing_file(path: Path, where: str) -> Path:
+    if not existing(path, where).is_file():
+        raise OrtsmithError(f"{where}: {path} is not a file.")
+    return path
+
+
+def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
+    digests = {}
+    if settings.path and not settings.is_remote:
+        digests["model"] = file_digest(existing_file(settings.path, where))
+        digests["external data"] = key_of({name: file_digest(path) for name, path in _external_data(settings.path)})
+    if settings.samples:
+        samples = existing(settings.samples, f"{where}.samples")
+        digests["samples"] = key_of(tree_digests(samples) if samples.is_dir() else file_digest(samples))
+    return digests
+
+
+def _external_data(model: Path) -> list[tuple[str, Path]]:
+    """A search of the bytes: it finds every entry, and at worst a file more."""
+    if not model.stat().st_size:
+        return []
+    names = set()
+    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        for match in _LOCATION.finditer(content):
+            length = sum((byte & 0x7F) << (7 * n) for n, byte in enumerate(match[1]))
+            names.add(os.fsdecode(content[match.end() : match.end() + length]))
+    return [(name, model.parent / name) for name in names if os.path.isfile(model.parent / name)]  # noqa: PTH113

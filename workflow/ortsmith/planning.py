@@ -1,0 +1,88 @@
+"""From a config to a plan. Runs whenever Snakemake starts, so it imports nothing heavy."""
+
+from pathlib import Path
+
+from ortsmith.config.load import LoadedConfig
+from ortsmith.config.schema import Config
+from ortsmith.environments.converter import converter_key
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.locations import Cache
+from ortsmith.models.discover import existing_file, input_digests, named_models, slug_of
+from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
+from ortsmith.runtime.toolchain import toolchain_key
+from ortsmith.sources.identity import plan_source
+from ortsmith.targets import Target, host_target, resolve_target
+
+RESULTS = Path("results")
+
+
+def make_plan(loaded: LoadedConfig) -> Plan:
+    try:
+        return _make_plan(loaded)
+    except OSError as error:
+        raise OrtsmithError(f"{loaded.where()}: cannot read {error.filename}: {error.strerror}.") from error
+
+
+def _make_plan(loaded: LoadedConfig) -> Plan:
+    config = loaded.config
+    host_target()  # refuses a host that cannot build
+    targets = list(map(resolve_target, config.targets))
+    if config.build.toolchain:
+        existing_file(config.build.toolchain / "bin" / "clang", loaded.where("build", "toolchain"))
+    source = plan_source(config)
+    models = _plan_models(loaded, targets)
+    planned = {target.name: _plan_target(target, config, source) for target in targets}
+    hand_written = [
+        file_digest(existing_file(path, loaded.where("operator_configs", number)))
+        for number, path in enumerate(config.operator_configs)
+    ]
+    code = code_key(".")
+    ids = [model.id for model in models.values()]
+    operators_key = key_of(ids, hand_written, list(planned), config.build, code)
+    return Plan(
+        config=config,
+        cache=Cache.of_user(),
+        results=RESULTS,
+        models=models,
+        targets=planned,
+        source=source,
+        operators_key=operators_key,
+        key=key_of(operators_key, planned, [(model.name, model.settings) for model in models.values()]),
+    )
+
+
+def _plan_models(loaded: LoadedConfig, targets: list[Target]) -> dict[str, PlannedModel]:
+    config = loaded.config
+    shared = {
+        "converter": key_of(converter_key(config.onnxruntime), config.convert),
+        "target families": key_of(sorted({target.family for target in targets})),
+        "ortsmith": code_key("models", "operators", "verify/values.py", "stages/convert.py", "outcomes.py"),
+    }
+    models: dict[str, PlannedModel] = {}
+    for name, where, settings in named_models(loaded, RESULTS):
+        slug = slug_of(name)
+        if other := models.get(slug.casefold()):  # results get copied to file systems that ignore case
+            raise OrtsmithError(
+                f"{where}: {settings.path or name} and {other.settings.path or other.name} would both be shipped as "
+                f"{slug}.ort. Give one of them another name under `models`."
+            )
+        converted_with = key_of(settings.model_dump(exclude={"tolerance"}))
+        ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
+        models[slug.casefold()] = PlannedModel(
+            name=name, slug=slug, where=where, settings=settings, ingredients=ingredients, key=key_of(ingredients)
+        )
+    if not models:
+        raise OrtsmithError(f"{loaded.where('models')}: no models. Add one, such as `my_model: models/my_model.onnx`.")
+    return {model.slug: model for model in models.values()}
+
+
+def _plan_target(target: Target, config: Config, source: PlannedSource) -> PlannedTarget:
+    ingredients = {
+        "target": target.name,
+        "source": source.key,
+        "toolchain": toolchain_key(target, config.build.toolchain),
+        "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine"})),
+        "ortsmith": code_key("runtime", "runner", "targets", "outcomes.py"),
+    }
+    return PlannedTarget(target=target, ingredients=ingredients)

@@ -1,0 +1,102 @@
+"""Makes a finished runtime: the library by either engine, and all that goes with it."""
+
+import gzip
+import logging
+import shutil
+from pathlib import Path
+
+from ortsmith import files, processes
+from ortsmith.keys import PACKAGE, code_key, key_of
+from ortsmith.layout import RuntimeFolder
+from ortsmith.outcomes import Runtime, Sizes
+from ortsmith.runtime import elf
+from ortsmith.runtime.fast.engine import build_fast
+from ortsmith.runtime.linked import Linked, UnsupportedTree
+from ortsmith.runtime.order import Order
+from ortsmith.runtime.upstream import build_upstream
+
+API = "include/onnxruntime/core/session"
+HEADERS = (f"{API}/onnxruntime_*.h", "include/onnxruntime/core/providers/cpu/*.h")
+NOTICES = ("LICENSE", "ThirdPartyNotices.txt")
+SECTIONS = {
+    "relocations": (".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt"),
+    "unwind tables": (".eh_frame", ".eh_frame_hdr", ".gcc_except_table"),
+    "imports": (".dynsym", ".dynstr", ".gnu.version", ".gnu.version_r", ".plt", ".got", ".got.plt"),
+}
+
+log = logging.getLogger(__name__)
+
+
+def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
+    runtime.library.parent.mkdir(parents=True)
+    linked = _link(order, runtime.folder.resolve() / "unstripped.so")
+    _split_symbols(order, linked.library, runtime)
+    _copy_headers_and_notices(order.sources.root, runtime.shipped)
+    shutil.copy(_runner(order), runtime.runner)
+    dynamic = elf.read_dynamic(runtime.library)
+    Runtime(
+        key=order.requirement.runtime_key(order.planned),
+        ingredients=order.requirement.ingredients(order.planned),
+        onnxruntime=order.plan.config.onnxruntime,
+        source=order.sources.record,
+        toolchain=order.toolchain.version(),
+        engine=linked.engine,
+        flags=linked.flags,
+        shortcuts=linked.shortcuts,
+        soname=dynamic.soname,
+        needs=dynamic.needs,
+        sizes=_sizes(runtime.library, linked),
+    ).write(runtime.record)
+
+
+def _link(order: Order, library: Path) -> Linked:
+    if order.settings.engine == "fast":
+        try:
+            return build_fast(order, library)
+        except UnsupportedTree as reason:
+            log.warning("%s: %s. Building the plain way, with build.py.", order.planned.target.name, reason)
+            linked = build_upstream(order, library)
+            return Linked(library, linked.engine, linked.flags, {"fast engine": f"skipped: {reason}"})
+    return build_upstream(order, library)
+
+
+def _split_symbols(order: Order, unstripped: Path, runtime: RuntimeFolder) -> None:
+    objcopy = order.toolchain.tool("llvm-objcopy")
+    unloaded = ["--strip-all", "--remove-section=.comment", "--remove-section=.gnu.build.attributes"]
+    processes.run([objcopy, "--only-keep-debug", unstripped, runtime.symbols], "Cannot extract the symbols")
+    processes.run([objcopy, *unloaded, unstripped, runtime.library], "Cannot strip the library")
+    unstripped.unlink()
+
+
+def _copy_headers_and_notices(root: Path, shipped: Path) -> None:
+    for pattern in HEADERS:
+        for header in root.glob(pattern):
+            files.copy(header, shipped / "include" / header.name)
+    for name in NOTICES:
+        files.copy(root / name, shipped / name)
+
+
+def _runner(order: Order) -> Path:
+    def compile_runner(folder: Path) -> None:
+        sources = sorted((PACKAGE / "runner").glob("*.cc"))
+        flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", f"-I{order.sources.root / API}", "-ldl", "-pthread"]
+        command = [*order.toolchain.compiler, *map(str, sources), *flags, "-o", str(folder / "runner")]
+        processes.run(command, "Cannot compile the runner", env=order.environment)
+
+    name = f"{order.planned.target.name}-runner-{key_of(order.tools_key, code_key('runner', 'runtime/build.py'))}"
+    return files.ensure_folder(order.plan.cache.objects / name, compile_runner) / "runner"
+
+
+def _sizes(library: Path, linked: Linked) -> Sizes:
+    content = library.read_bytes()
+    components = dict(linked.code_sizes)
+    if components:
+        sections = elf.section_sizes(library)
+        components |= {part: sum(sections.get(name, 0) for name in names) for part, names in SECTIONS.items()}
+        components["strings and other data"] = len(content) - sum(components.values())
+    return Sizes(
+        stripped=len(content),
+        compressed=len(gzip.compress(content)),
+        components=dict(sorted(components.items(), key=lambda part: -part[1])),
+        kernel_groups=linked.kernel_groups,
+    )

@@ -1,0 +1,38 @@
+"""The arguments of ONNX Runtime's `build.py`. Both engines configure through it."""
+
+import sys
+from pathlib import Path
+
+from ortsmith.outcomes import Features
+from ortsmith.runtime.order import Order
+
+SCRIPT = "tools/ci_build/build.py"
+
+
+def feature_flags(order: Order, features: Features) -> list[str]:
+    flags = ["--config", order.settings.config, "--build_shared_lib", "--enable_reduced_operator_type_support"]
+    flags += ["--disable_rtti", "--minimal_build", *(["extended"] if features.extended else [])]
+    switches = {
+        "--disable_exceptions": order.settings.exceptions,
+        "--disable_ml_ops": features.ml_ops,
+        "--disable_contrib_ops": features.contrib_ops,
+    }
+    flags += [switch for switch, needed in switches.items() if not needed]
+    types = {"float8": features.float8, "optional": features.optional, "sparsetensor": features.sparse}
+    unused = [name for name, needed in types.items() if not needed]
+    return [*flags, *(["--disable_types", *unused] if unused else [])]
+
+
+def command(order: Order, features: Features, root: Path, operators: Path) -> list[str]:
+    """All but `--build_dir` and what to do there."""
+    defines = order.sources.cmake_defines | order.toolchain.cmake_defines()
+    defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
+    tools = order.toolchain.build_tools
+    return [
+        *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
+        *("--include_ops_by_config", str(operators), "--target", "onnxruntime"),
+        *("--skip_tests", "--skip_submodule_sync", "--allow_running_as_root", "--compile_no_warning_as_error"),
+        *("--cmake_generator", "Ninja", "--cmake_path", str(tools / "cmake"), "--ctest_path", str(tools / "ctest")),
+        *("--path_to_protoc_exe", str(order.sources.protoc)),
+        *("--cmake_extra_defines", *(f"{name}={value}" for name, value in defines.items())),
+    ]

@@ -1,0 +1,76 @@
+"""Whose bytes are in the library: by component, and by the kernels that need them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from ortsmith import processes
+from ortsmith.outcomes import KernelGroups
+from ortsmith.runtime.fast.compiler import Object
+from ortsmith.runtime.fast.names import Kernel
+from ortsmith.runtime.fast.symbols import LOCAL, Reach, demangle
+from ortsmith.runtime.toolchain import Toolchain
+
+COMPONENTS = {
+    "onnxruntime_providers": "kernels",
+    "onnxruntime_util": "kernels",
+    "onnxruntime_mlas": "MLAS",
+    "onnxruntime_framework": "framework",
+    "onnxruntime_session": "session and C API",
+    "onnxruntime_graph": "graph",
+    "onnxruntime": "common",
+    "onnx": "protobuf messages",
+    "libprotobuf": "protobuf",
+    "absl": "Abseil",
+}
+
+
+def attribute(
+    library: Path, objects: Sequence[Object], found: Reach, toolchain: Toolchain
+) -> tuple[dict[str, int], KernelGroups]:
+    """Code that was inlined counts for its caller, and folded copies count once."""
+    by_name = {symbol.partition(LOCAL)[0]: symbol for symbol in sorted(found.owners)}
+    needed_by = _kernels_needing(found, toolchain)
+    components: Counter[str] = Counter()
+    groups: Counter[tuple[str, ...]] = Counter()
+    for name, size in _symbol_sizes(library, toolchain):
+        symbol = by_name.get(name) or by_name.get(re.sub(r"\..*", "", name), "")
+        component = objects[found.owners[symbol]].unit.component if symbol else "onnxruntime"
+        components[next((label for start, label in COMPONENTS.items() if component.startswith(start)), component)] += size
+        if symbol in needed_by:
+            groups[tuple(sorted(needed_by[symbol]))] += size
+    return dict(components), tuple(sorted(groups.items()))
+
+
+def _symbol_sizes(library: Path, toolchain: Toolchain) -> list[tuple[str, int]]:
+    listing = processes.run([toolchain.tool("llvm-nm"), "--defined-only", "--portability", library], "Cannot list symbols")
+    rows = sorted((int(start, 16), int(size, 16), kind, name) for name, kind, start, size in map(str.split, listing.splitlines()))
+    distinct = list({row[0]: row for row in rows if row[2] not in "bBaAnN" and not row[3].startswith(("$", "GCC_except"))}.values())
+    # Assembly gives no sizes, so its functions reach to the next symbol.
+    return [
+        (name, size or (following[0] - start if kind in "tT" and following[2] in "tT" else 0))
+        for (start, size, kind, name), following in zip(distinct, [*distinct[1:], distinct[-1]], strict=True)
+    ]
+
+
+def _kernels_needing(found: Reach, toolchain: Toolchain) -> dict[str, set[str]]:
+    """For each symbol that is live only through kernel registrations, the labels of those kernels."""
+    registrations = [symbol for symbol in found.owners if symbol.startswith("_ZN") and "BuildKernelCreateInfo" in symbol]
+    kernels = {symbol: Kernel.registered_by(text) for symbol, text in demangle(registrations, toolchain).items()}
+    labels = {symbol: kernel.label for symbol, kernel in kernels.items() if kernel}
+
+    def reachable(starts: Sequence[str], barred: set[str]) -> set[str]:
+        seen, pending = set(starts), list(starts)
+        while pending:
+            fresh = set(found.edges[pending.pop()]) - barred - seen
+            seen |= fresh
+            pending += fresh
+        return seen
+
+    core = reachable(found.roots, set(labels))
+    needed_by: dict[str, set[str]] = {}
+    for registration, label in labels.items():
+        for symbol in reachable([registration], core):
+            needed_by.setdefault(symbol, set()).add(label)
+    return needed_by

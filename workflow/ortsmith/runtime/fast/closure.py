@@ -1,0 +1,103 @@
+"""Finding and compiling the sources that the link needs.
+
+Starting from the exports, each round follows references through the objects so far, and compiles the most
+likely source of each undefined symbol. The cache saves compiles but never steers the search, so the same
+operators always give the same objects, whatever was built before.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import Executor, as_completed
+
+from ortsmith.errors import OrtsmithError
+from ortsmith.runtime.fast import dispatch
+from ortsmith.runtime.fast.compiler import Compiler, Object
+from ortsmith.runtime.fast.locator import Locator
+from ortsmith.runtime.fast.names import Name
+from ortsmith.runtime.fast.project import Project
+from ortsmith.runtime.fast.symbols import Reach, demangle, reach
+from ortsmith.runtime.fast.variants import Variants
+from ortsmith.runtime.progress import Progress
+
+TYPICAL_SHARE = 0.3
+"""Of all sources, for the estimate of a first build."""
+
+log = logging.getLogger(__name__)
+
+
+class Closure:
+    def __init__(self, project: Project, locator: Locator, variants: Variants, compiler: Compiler, pool: Executor) -> None:
+        self.units = project.units
+        self.exports = project.exports
+        self.locator = locator
+        self.variants = variants
+        self.compiler = compiler
+        self.pool = pool
+        self.progress = Progress(compiler.order.planned.target.name)
+        self.objects: dict[int, Object] = {}
+        self.wanted: dict[int, set[Name]] = defaultdict(set)
+        self.whole: set[int] = set()
+        self.attempts: dict[str, Iterator[int]] = {}
+
+    def resolve(self) -> tuple[list[Object], Reach]:
+        """The objects, in CMake's order, with what is live in them."""
+        # Assembly takes no time, and macros hide what it defines.
+        due = {position for position, unit in enumerate(self.units) if unit.is_assembly and position not in self.objects}
+        while True:
+            self._compile(due)
+            objects = [self.objects[position] for position in sorted(self.objects)]
+            found = reach([compiled.symbols for compiled in objects], self.exports)
+            new = [symbol for symbol in found.undefined if symbol not in self.attempts]
+            for symbol, readable in demangle(new, self.compiler.order.toolchain).items():
+                self.attempts[symbol] = self._attempts(Name.of(readable))
+            due = {position for symbol in found.undefined if (position := next(self.attempts[symbol], None)) is not None}
+            if not due:
+                return objects, found
+
+    def compile_everything(self) -> None:
+        """The last resort, for a symbol that no guess has found."""
+        self.whole.update(range(len(self.units)))
+        self._compile(self.whole)
+
+    def _attempts(self, name: Name) -> Iterator[int]:
+        """Asks one source after another for the symbol: first in part, then whole."""
+        candidates = self.locator.candidates(name)
+        if name.scopes == (dispatch.TABLE,):
+            candidates = [position for position, unit in enumerate(self.units) if self.variants.is_dispatch_table(unit)] or candidates
+        for position in candidates:
+            self.wanted[position].add(name)
+            yield position
+            log.debug("%s does not define %s", self.units[position].source.name, name)
+        for position in candidates:
+            self.whole.add(position)
+            yield position
+
+    def _compile(self, positions: set[int]) -> None:
+        futures = {}
+        for position in sorted(positions, key=lambda position: -len(self.units[position].text)):
+            unit = self.units[position]
+            text = self.variants.text(unit, None if position in self.whole else self.wanted[position])
+            if position not in self.objects or self.objects[position].path != self.compiler.path(unit, text):
+                futures[self.pool.submit(self.compiler.compile, unit, text)] = position
+        try:
+            for left, future in zip(reversed(range(len(futures))), as_completed(futures), strict=True):
+                self._accept(futures[future], future.exception() or future.result())
+                undiscovered = int(len(self.units) * TYPICAL_SHARE) - len(self.objects)
+                self.progress.update(self.compiler.compiled, self.compiler.compiled + max(left, undiscovered))
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def _accept(self, position: int, outcome: Object | BaseException) -> None:
+        if isinstance(outcome, Object):
+            self.objects[position] = outcome
+            return
+        unit = self.units[position]
+        whole = self.variants.text(unit, None)
+        was_cut = position not in self.whole and whole != self.variants.text(unit, self.wanted[position])
+        if not isinstance(outcome, OrtsmithError) or not was_cut or "error:" not in str(outcome):
+            raise outcome
+        log.info("%s does not compile in part, so it is compiled whole", unit.source.name)
+        self.whole.add(position)
+        self.objects[position] = self.pool.submit(self.compiler.compile, unit, whole).result()

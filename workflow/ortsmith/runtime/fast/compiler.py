@@ -1,0 +1,111 @@
+"""Compiling a source's text, or finding that it has been compiled before."""
+
+import logging
+import re
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ortsmith import files, processes
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import code_key, key_of
+from ortsmith.runtime.fast import flags
+from ortsmith.runtime.fast.overlay import SNIPPETS, Overlay
+from ortsmith.runtime.fast.project import Project, Unit
+from ortsmith.runtime.fast.symbols import Symbols, read_bitcode, read_machine_code
+from ortsmith.runtime.order import Order
+
+PRECOMPILED = SNIPPETS / "precompiled.h"
+# A macro that is set before an include could change the header, so such a source reads its own.
+_CONFIGURES_HEADERS = re.compile(r"^#\s*(?:define|undef) (?!ORTSMITH_|DISABLE_CONTRIB_OPS).*^#\s*include", re.M | re.S)
+_SYMBOLS = TypeAdapter(Symbols)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Object:
+    unit: Unit
+    path: Path
+    symbols: Symbols
+
+
+@cache
+def _settings(unit: Unit) -> frozenset[str]:
+    return frozenset(flag for flag in unit.command if not flag.startswith(("-I", "-isystem", "/")))
+
+
+class Compiler:
+    """Safe to call from several threads. The caller holds the folder's lock."""
+
+    def __init__(self, order: Order, project: Project, overlay: Overlay, folder: Path) -> None:
+        self.order = order
+        self.folder = folder / "objects"
+        self.common = ("-w", *overlay.flags, *flags.COMPILE)
+        self.compiled = 0
+        kernels = [unit for unit in project.units if unit.component == "onnxruntime_providers"]
+        typical = Counter(map(_settings, kernels)).most_common(1)[0][0]
+        self._typical = next(unit for unit in kernels if _settings(unit) == typical)
+        self._key = key_of(self.common, PRECOMPILED.read_text(), code_key("runtime/fast/symbols.py"))
+        self._header_lock = threading.Lock()
+
+    def path(self, unit: Unit, text: str) -> Path:
+        key = key_of(self._key, unit.source, self._command(unit, text), text)
+        return self.folder / f"{unit.source.stem}-{key}.o"
+
+    def compile(self, unit: Unit, text: str) -> Object:
+        path = self.path(unit, text)
+        record = path.with_suffix(".json")  # written last
+        if not record.exists():
+            self._compile(unit, text, path)
+            read = read_machine_code if unit.is_assembly else read_bitcode
+            files.write_text(record, _SYMBOLS.dump_json(read(path, self.order.toolchain)).decode())
+            self.compiled += 1
+        return Object(unit, path, _SYMBOLS.validate_json(record.read_bytes()))
+
+    def _uses_header(self, unit: Unit, text: str) -> bool:
+        is_core = unit.component.startswith("onnxruntime_") and unit.component != "onnxruntime_mlas"
+        return is_core and _settings(unit) <= _settings(self._typical) and not _CONFIGURES_HEADERS.search(text)
+
+    def _command(self, unit: Unit, text: str) -> list[str]:
+        if unit.is_assembly:
+            return [*unit.command, "-w"]
+        command = [*unit.command, *self.common, *flags.optimization(unit, self.order.settings)]
+        if self._uses_header(unit, text):
+            command += [flag for flag in self._typical.command if flag.startswith(("-D", "-I")) and flag not in command]
+        return command
+
+    def _compile(self, unit: Unit, text: str, path: Path) -> None:
+        # The same name at any location, as the compiler builds it into the object.
+        copy = path.with_suffix("") / unit.source.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(text, encoding="utf-8", errors="surrogateescape")
+        command = [*self._command(unit, text), "-iquote", str(unit.source.parent), "-c", copy.name, "-o", str(path)]
+        if self._uses_header(unit, text):
+            header = self.precompiled_header()
+            try:
+                # Its inputs are in its key, and a copied cache has other timestamps.
+                self._run([*command, "-include-pch", str(header), "-Xclang", "-fno-validate-pch"], copy)
+                return
+            except OrtsmithError:
+                log.debug("%s does not compile with the precompiled header", unit.source.name)
+        self._run(command, copy)
+
+    def precompiled_header(self) -> Path:
+        header = self.folder / f"precompiled-{self._key}.pch"
+        with self._header_lock:
+            if not header.exists():
+                source = header.with_suffix(".h")  # the result refers to it, and the package may move
+                files.copy(PRECOMPILED, source)
+                command = [*self._typical.command, *self.common, "-fpch-instantiate-templates", "-x", "c++-header"]
+                with files.atomic_path(header) as scratch:
+                    self._run([*command, source.name, "-o", str(scratch)], source)
+        return header
+
+    def _run(self, command: list[str], source: Path) -> None:
+        failure = f"{self.order.planned.target.name}: cannot compile {source.name}"
+        processes.run(command, failure, cwd=source.parent, env=self.order.environment)

@@ -1,0 +1,113 @@
+"""ONNX Runtime's configured build, read back as plain commands."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ortsmith import files, processes
+from ortsmith.layout import LIBRARY, OPERATORS
+from ortsmith.outcomes import Features
+from ortsmith.runtime import buildpy
+from ortsmith.runtime.linked import UnsupportedTree
+from ortsmith.runtime.order import Order
+
+_VERSION_SCRIPT = "--version-script="
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source that the library may need."""
+
+    source: Path
+    component: str
+    """Its CMake target."""
+    command: tuple[str, ...]
+    """The compiler and its flags, without warnings, input or output."""
+
+    @property
+    def is_assembly(self) -> bool:
+        return self.source.suffix.lower() in (".s", ".asm")
+
+    @cached_property
+    def text(self) -> str:
+        return self.source.read_text(encoding="utf-8-sig", errors="surrogateescape")
+
+
+@dataclass(frozen=True)
+class Project:
+    units: tuple[Unit, ...]
+    link: tuple[str, ...]
+    """The link command, without objects or output."""
+    exports: tuple[str, ...]
+
+
+def configure(order: Order, features: Features, folder: Path) -> Project:
+    """Configures once, for no operators: the files that depend on them are generated per build."""
+    stored, adapter = folder / "project.json", TypeAdapter(Project)
+    if not stored.exists():
+        cmake = folder / "cmake"
+        files.remove(cmake)
+        files.write_text(cmake / OPERATORS, "")
+        command = buildpy.command(order, features, order.sources.root, cmake / OPERATORS)
+        failure = f"{order.planned.target.name}: CMake cannot configure ONNX Runtime"
+        processes.run([*command, "--build_dir", cmake, "--update"], failure, env=order.environment)
+        files.write_text(stored, adapter.dump_json(_read(order, cmake / order.settings.config)).decode())
+    return adapter.validate_json(stored.read_bytes())
+
+
+def _read(order: Order, build: Path) -> Project:
+    def ninja(*arguments: str) -> str:
+        command = [order.toolchain.build_tools / "ninja", f"-j{order.compilers}", *arguments]
+        return processes.run(command, "Ninja failed", cwd=build, env=order.environment)
+
+    steps = {step["output"]: step for step in json.loads(ninja("-t", "compdb", "-x"))}
+    links = [step["command"] for name, step in steps.items() if name.startswith(LIBRARY) and "-shared" in step["command"]]
+    if len(links) != 1:
+        raise UnsupportedTree(f"its CMake files do not link {LIBRARY} in one step")
+    link = _program(links[0], "-shared")
+    inputs = [argument for argument in link if argument in steps and argument.endswith((".o", ".a"))]
+    objects = [
+        member
+        for name in dict.fromkeys(inputs)
+        for member in (shlex.split(steps[name]["command"]) if name.endswith(".a") else [name])
+        if member.endswith(".o")
+    ]
+    units = tuple(_unit(steps[name], build) for name in dict.fromkeys(objects))
+    scripts = [Path(argument.partition(_VERSION_SCRIPT)[2]) for argument in link if _VERSION_SCRIPT in argument]
+    if not scripts:
+        raise UnsupportedTree("its link has no list of exported symbols")
+    generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
+    ninja(*(str(path.relative_to(build)) for path in generated or scripts))
+    exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE)
+    return Project(units, _link_flags(link[0], link[1:], set(inputs)), tuple(exports))
+
+
+def _program(line: str, flag: str) -> list[str]:
+    """The one command of a shell line that has `flag`."""
+    words = shlex.split(line)
+    ends = [-1, *(n for n, word in enumerate(words) if word == "&&"), len(words)]
+    return next(words[a + 1 : b] for a, b in zip(ends, ends[1:], strict=False) if flag in words[a + 1 : b])
+
+
+def _unit(step: dict[str, str], build: Path) -> Unit:
+    words = _program(step["command"], "-c")
+    component = re.search(r"CMakeFiles/(.+?)\.dir/", step["output"])
+    if "-MD" not in words or not component:
+        raise UnsupportedTree(f"its CMake files compile {Path(step['file']).name} in an unknown way")
+    flags = [word for word in words[: words.index("-MD")] if not re.match(r"-W(?![alp],)|-w$|-pedantic", word)]
+    return Unit(build / step["file"], component[1], tuple(flags))
+
+
+def _link_flags(compiler: str, arguments: list[str], inputs: set[str]) -> tuple[str, ...]:
+    kept, words = [compiler], iter(arguments)
+    for word in words:
+        flag = [word, next(words)] if word in ("-o", "-Xlinker") else [word]
+        # The library loads nothing from its own folder, and its symbols are split off afterwards.
+        if word not in inputs | {"-o", "-s"} and not re.search("--dependency-file|-rpath", flag[-1]):
+            kept += [part.replace("\\$", "$") for part in flag]
+    return tuple(kept)

@@ -1,0 +1,90 @@
+// A failed check makes one call, where it built a location, a stack trace and a message in place.
+// The text keeps the file, the line, the condition and the message.
+namespace onnxruntime::outlined {
+
+#define ORTSMITH_COLD gnu::cold, gnu::noinline, clang::minsize
+
+// Scalars and literals travel by value, so that literals of all lengths share one function.
+template <typename T>
+using Passed = std::conditional_t<std::is_scalar_v<std::decay_t<const T&>>, std::decay_t<const T&>, const T&>;
+
+[[noreturn, ORTSMITH_COLD]] inline void Raise(const char* file, int line, const char* condition,
+                                              const std::string& message) {
+  OnnxRuntimeException error(CodeLocation(file, line, "", GetStackTrace()), condition, message);
+#ifdef ORT_NO_EXCEPTIONS
+  PrintFinalMessage(error.what());
+  abort();
+#else
+  throw error;
+#endif
+}
+
+template <typename... Args>
+[[noreturn, ORTSMITH_COLD]] void RaiseWith(const char* file, int line, const char* condition, Args... args) {
+  Raise(file, line, condition, MakeString(args...));
+}
+
+template <typename... Args>
+[[noreturn, gnu::always_inline]] inline void Fail(const char* file, int line, const char* condition,
+                                                  const Args&... args) {
+  RaiseWith<Passed<Args>...>(file, line, condition, args...);
+}
+
+template <typename... Args>
+[[ORTSMITH_COLD]] common::Status StatusWith(common::StatusCategory category, int code, Args... args) {
+  return common::Status(category, code, MakeString(args...));
+}
+
+template <typename... Args>
+[[gnu::always_inline]] inline common::Status MakeStatus(common::StatusCategory category, int code,
+                                                        const Args&... args) {
+  return StatusWith<Passed<Args>...>(category, code, args...);
+}
+
+[[ORTSMITH_COLD]] inline common::Status Refusal(const char* file, int line, const std::string& message) {
+  return common::Status(common::ONNXRUNTIME, common::FAIL, MakeString(file, ":", line, " ", message));
+}
+
+template <typename... Args>
+[[ORTSMITH_COLD]] common::Status RefusalWith(const char* file, int line, Args... args) {
+  return Refusal(file, line, MakeString(args...));
+}
+
+template <typename... Args>
+[[gnu::always_inline]] inline common::Status Refuse(const char* file, int line, const Args&... args) {
+  return RefusalWith<Passed<Args>...>(file, line, args...);
+}
+
+}  // namespace onnxruntime::outlined
+
+#undef ORT_THROW
+#define ORT_THROW(...) ::onnxruntime::outlined::Fail(__FILE__, __LINE__, nullptr, ##__VA_ARGS__)
+
+#undef ORT_ENFORCE
+#define ORT_ENFORCE(condition, ...)                                                                  \
+  do {                                                                                               \
+    if (!(condition)) ::onnxruntime::outlined::Fail(__FILE__, __LINE__, #condition, ##__VA_ARGS__); \
+  } while (false)
+
+#undef ORT_MAKE_STATUS
+#define ORT_MAKE_STATUS(category, code, ...) \
+  ::onnxruntime::outlined::MakeStatus(::onnxruntime::common::category, ::onnxruntime::common::code, ##__VA_ARGS__)
+
+#undef ORT_RETURN_IF
+#define ORT_RETURN_IF(condition, ...)                                                         \
+  do {                                                                                        \
+    if (condition) return ::onnxruntime::outlined::Refuse(__FILE__, __LINE__, __VA_ARGS__); \
+  } while (false)
+
+// These also reported each error on its way up to the telemetry provider, which these builds leave empty.
+#undef ORT_RETURN_IF_ERROR_SESSIONID
+#define ORT_RETURN_IF_ERROR_SESSIONID(expr, session_id)         \
+  do {                                                          \
+    if (auto _status = (expr); !_status.IsOK()) return _status; \
+  } while (false)
+
+#undef ORT_THROW_IF_ERROR
+#define ORT_THROW_IF_ERROR(expr)                                    \
+  do {                                                              \
+    if (auto _status = (expr); !_status.IsOK()) ORT_THROW(_status); \
+  } while (false)

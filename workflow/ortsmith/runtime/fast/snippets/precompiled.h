@@ -1,0 +1,10 @@
+// What most sources include. None of it may depend on the operators.
+#include "core/common/logging/logging.h"
+#include "core/common/safeint.h"
+#include "core/framework/op_kernel.h"
+#include "core/framework/session_state.h"
+#include "core/framework/tensorprotoutils.h"
+#include "core/graph/graph_viewer.h"
+#include "core/platform/threadpool.h"
+#include "core/providers/common.h"
+#include "core/util/math_cpuonly.h"

@@ -1,0 +1,74 @@
+"""One runtime to make, and the means to make it."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+
+from ortsmith.config.schema import BuildSettings
+from ortsmith.environments.converter import ensure_converter
+from ortsmith.job import Job
+from ortsmith.keys import key_of
+from ortsmith.outcomes import Requirement
+from ortsmith.plan import Plan, PlannedTarget
+from ortsmith.runtime.toolchain import Toolchain
+from ortsmith.sources.prepare import Sources, ensure_sources
+
+BYTES_PER_COMPILER = 1_500_000_000
+CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+
+
+@dataclass(frozen=True)
+class Order:
+    plan: Plan
+    planned: PlannedTarget
+    requirement: Requirement
+    threads: int
+
+    @classmethod
+    def of(cls, job: Job) -> "Order":
+        return cls(job.plan, job.target, job.requirement, job.threads)
+
+    @property
+    def settings(self) -> BuildSettings:
+        return self.plan.config.build
+
+    @cached_property
+    def sources(self) -> Sources:
+        return ensure_sources(self.plan)
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        return Toolchain.install(self.planned.target, self.settings.toolchain, self.plan.cache)
+
+    @property
+    def tools_key(self) -> str:
+        """Covers the source and the toolchain, and where they lie."""
+        ingredients = self.planned.ingredients
+        return key_of(ingredients["source"], ingredients["toolchain"], self.toolchain.cmake_defines())
+
+    @cached_property
+    def script_variables(self) -> dict[str, str]:
+        """Without flatbuffers to import, ONNX Runtime's scripts turn type reduction off and say nothing."""
+        converter = ensure_converter(self.plan.cache, self.plan.config.onnxruntime)
+        return {"PYTHONPATH": str(converter), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    @cached_property
+    def environment(self) -> dict[str, str]:
+        # git would describe whichever repository happens to hold the cache.
+        ceiling = {"GIT_CEILING_DIRECTORIES": str(self.sources.root.parent)}
+        return self.toolchain.environment() | self.script_variables | ceiling
+
+    @cached_property
+    def compilers(self) -> int:
+        """How many may run at once."""
+        return max(1, min(self.threads, len(os.sched_getaffinity(0)), _usable_memory() // BYTES_PER_COMPILER))
+
+
+def _usable_memory() -> int:
+    containers = [path.read_text().strip() for path in CGROUP_LIMITS if path.exists()]
+    limits = [int(limit) for limit in containers if limit.isdigit()]
+    limits.append(int(os.environ.get("SLURM_MEM_PER_NODE", 0)) * 2**20)
+    return min([psutil.virtual_memory().available, *filter(None, limits)])

@@ -1,0 +1,159 @@
+"""What the rules read: the plan, and which files each of them needs."""
+
+import shlex
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ortsmith.config.load import DEFAULT_CONFIG, LoadedConfig, load_config
+from ortsmith.environments.catalog import build_environments, key_of_environment
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import key_of
+from ortsmith.layout import Layout
+from ortsmith.outcomes import Requirements
+from ortsmith.plan import Plan
+from ortsmith.planning import make_plan
+from ortsmith.sources.prepare import is_fetched
+from ortsmith.store.runtimes import RuntimeStore
+
+PLANS = Path(".snakemake/ortsmith")
+
+Wildcards = Any
+Checkpoints = Any
+
+
+def load(workflow: Any, config: Mapping[str, object]) -> "Wiring":
+    """Takes the Snakefile's globals. A bad config ends Snakemake with the message alone."""
+    try:
+        return Wiring(make_plan(_config_of(workflow, config)))
+    except (OrtsmithError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+def _config_of(workflow: Any, config: Mapping[str, object]) -> LoadedConfig:
+    if workflow.modifier.is_module:
+        return load_config([], config) if config else load_config()
+    # Snakemake's own reading of these files accepts duplicates and loses line numbers.
+    paths = [Path(path) for path in workflow.config_settings.configfiles]
+    return load_config(paths or [DEFAULT_CONFIG], workflow.config_settings.config)
+
+
+class Wiring:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.layout = Layout(plan)
+        # A file, not a parameter: it is too long for a command line, and a change to it is no reason to rerun a job.
+        stored = PLANS / f"{key_of(plan)}.json"
+        if not stored.exists():
+            plan.write(stored)
+        self.worker = shlex.join([sys.executable, "-P", "-m", "ortsmith.worker", str(stored)])
+
+    def for_targets(self, path: Callable[[str], Path]) -> list[Path]:
+        return [path(target) for target in self.plan.targets]
+
+    def environment(self, name: str) -> Path:
+        return self.layout.stamp(f"environment/{name}", key_of_environment(name, self.plan))
+
+    def model_inputs(self, wildcards: Wildcards) -> list[Path]:
+        model = self.plan.model_by_id(wildcards.model)
+        download = [self.layout.stamp("download", model.id)] if model.settings.is_remote else []
+        return [self.environment("converter"), *download]
+
+    @property
+    def conversions(self) -> list[Path]:
+        return [self.layout.conversion(model).record for model in self.plan.models.values()]
+
+    @property
+    def graphs(self) -> list[Path]:
+        return [self.layout.optimized(slug) for slug in self.plan.models]
+
+    @cached_property
+    def graphs_stamp(self) -> Path:
+        return self.layout.stamp("publish", key_of([model.id for model in self.plan.models.values()]))
+
+    @property
+    def source_stamp(self) -> Path:
+        return self.layout.stamp("source", self.plan.source.key)
+
+    def build_inputs(self, wildcards: Wildcards) -> list[Path]:
+        names = build_environments(self.plan.targets[wildcards.target].target, self.plan.config.build)
+        return [self.source_stamp, *map(self.environment, names)]
+
+    def shipped_files(self, target: str) -> list[Path]:
+        shipped = self.layout.shipped(target)
+        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models)]
+
+    @property
+    def benchmark_key(self) -> str:
+        return key_of(self.plan.key, self.plan.config.benchmark)
+
+    def benchmark_stamp(self, target: str) -> Path:
+        return self.layout.stamp(f"benchmark/{target}", self.benchmark_key)
+
+    @property
+    def report_stamp(self) -> Path:
+        return self.layout.stamp("report", self.benchmark_key)
+
+    @property
+    def converted(self) -> list[Path]:
+        return [*self.graphs, self.graphs_stamp]
+
+    @property
+    def merged(self) -> list[Path]:
+        return [*self.converted, self.layout.operators, self.layout.requirements]
+
+    @property
+    def built(self) -> list[Path]:
+        manifests = self.for_targets(lambda target: self.layout.shipped(target).manifest)
+        shipped = [path for target in self.plan.targets for path in self.shipped_files(target)]
+        return [*self.merged, *shipped, *manifests, *self.for_targets(self.layout.ship_stamp)]
+
+    @property
+    def verified(self) -> list[Path]:
+        return [*self.built, *self.for_targets(self.layout.verify_stamp)]
+
+    @property
+    def benchmarked(self) -> list[Path]:
+        return [*self.verified, *self.for_targets(self.layout.benchmarks), *self.for_targets(self.benchmark_stamp)]
+
+    @property
+    def reported(self) -> list[Path]:
+        return [*self.benchmarked, self.layout.summary, self.layout.report, self.report_stamp]
+
+
+class AfterMerge:
+    """Inputs that depend on the merged operators, so are known only once that checkpoint has run."""
+
+    def __init__(self, wiring: Wiring, checkpoints: Checkpoints) -> None:
+        self.plan = wiring.plan
+        self.layout = wiring.layout
+        self.checkpoints = checkpoints
+
+    def _runtime_key(self, target: str) -> str:
+        self.checkpoints.merge_operators.get()  # raises until the merge has run
+        requirement = Requirements.read(self.layout.requirements).targets[target]
+        return requirement.runtime_key(self.plan.targets[target])
+
+    def _runtime_stamp(self, target: str) -> Path:
+        """Restoring needs neither source nor toolchain, so it is a rule of its own."""
+        key = self._runtime_key(target)
+        built, restored = (self.layout.runtime_stamp(target, key, how) for how in ("built", "restored"))
+        if built.exists():
+            return built
+        return restored if restored.exists() or RuntimeStore.of(self.plan).has(key) else built
+
+    def runtime(self, wildcards: Wildcards) -> Path:
+        return self._runtime_stamp(wildcards.target)
+
+    def _trees(self, targets: Iterable[str]) -> list[Path]:
+        return [self.layout.source_stamp(target, self._runtime_key(target)) for target in targets]
+
+    def source_trees(self, _: Wildcards) -> list[Path]:
+        return self._trees(self.plan.targets)
+
+    def source_trees_at_hand(self, _: Wildcards) -> list[Path]:
+        """A machine that only restores runtimes downloads no source for the sake of these."""
+        compiles = any(self._runtime_stamp(target).suffix == ".built" for target in self.plan.targets)
+        return self._trees(self.plan.targets if compiles or is_fetched(self.plan) else ())

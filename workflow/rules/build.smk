@@ -1,0 +1,36 @@
+rule build_runtime:
+    input:
+        ancient(paths.build_inputs),
+    output:
+        layout.runtime_stamp("{target}", "{key}", "built"),
+    log:
+        layout.log("build/{target}-{key}"),
+    threads: 64
+    shell:
+        "{WORKER} build {output:q} {log:q} {wildcards.target:q} --threads {threads}"
+
+
+rule restore_runtime:
+    output:
+        layout.runtime_stamp("{target}", "{key}", "restored"),
+    log:
+        layout.log("restore/{target}-{key}"),
+    localrule: True
+    shell:
+        "{WORKER} restore {output:q} {log:q} {wildcards.target:q}"
+
+
+rule ship_target:
+    input:
+        paths.conversions,
+        layout.requirements,
+        later.runtime,
+    output:
+        paths.shipped_files("{target}"),
+        layout.shipped("{target}").manifest,
+        done=layout.ship_stamp("{target}"),
+    log:
+        layout.log("ship/{target}"),
+    localrule: True
+    shell:
+        "{WORKER} ship {output.done:q} {log:q} {wildcards.target:q}"

@@ -1,0 +1,22 @@
+rule convert_model:
+    input:
+        ancient(paths.model_inputs),
+    output:
+        layout.conversion_by_id("{model}").record,
+    log:
+        layout.log("convert/{model}"),
+    shell:
+        "{WORKER} convert {output:q} {log:q} {wildcards.model:q}"
+
+
+rule publish_graphs:
+    input:
+        paths.conversions,
+    output:
+        paths.graphs,
+        done=paths.graphs_stamp,
+    log:
+        layout.log("publish"),
+    localrule: True
+    shell:
+        "{WORKER} publish {output.done:q} {log:q}"

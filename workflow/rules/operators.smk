@@ -1,0 +1,12 @@
+# A checkpoint: the runtime's path holds the key of the merged operators, so equal operators rebuild nothing.
+checkpoint merge_operators:
+    input:
+        paths.conversions,
+    output:
+        layout.operators,
+        done=layout.requirements,
+    log:
+        layout.log("operators"),
+    localrule: True
+    shell:
+        "{WORKER} merge {output.done:q} {log:q}"

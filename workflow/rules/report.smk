@@ -1,0 +1,13 @@
+rule write_report:
+    input:
+        paths.for_targets(layout.benchmarks),
+        paths.for_targets(paths.benchmark_stamp),
+    output:
+        layout.summary,
+        layout.report,
+        done=paths.report_stamp,
+    log:
+        layout.log("report"),
+    localrule: True
+    shell:
+        "{WORKER} report {output.done:q} {log:q}"

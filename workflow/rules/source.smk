@@ -1,0 +1,10 @@
+rule exclude_source:
+    input:
+        ancient(paths.build_inputs),
+    output:
+        layout.source_stamp("{target}", "{key}"),
+    log:
+        layout.log("source/{target}-{key}"),
+    localrule: True
+    shell:
+        "{WORKER} source {output:q} {log:q} {wildcards.target:q}"

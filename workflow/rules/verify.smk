@@ -1,0 +1,11 @@
+rule verify_target:
+    input:
+        paths.shipped_files("{target}"),
+        layout.ship_stamp("{target}"),
+    output:
+        layout.verify_stamp("{target}"),
+    log:
+        layout.log("verify/{target}"),
+    threads: 4
+    shell:
+        "{WORKER} verify {output:q} {log:q} {wildcards.target:q} --threads {threads}"
