@@ -23,7 +23,7 @@ def _benchmark(job: Job) -> Benchmarks:
     if device is None:
         return Benchmarks(target=job.subject, skipped="this machine cannot run it")
     if device.emulated:
-        return Benchmarks(target=job.subject, skipped="it is emulated here, and an emulator's speed is no device's")
+        return Benchmarks(target=job.subject, skipped="it is emulated here, which says nothing about a device's speed")
     shipped, settings = job.layout.shipped(job.subject), job.plan.config.benchmark
     runner = Runner.of_shipped(job, device, Manifest.read(shipped.manifest).session_config)
     models = {}
