@@ -46,12 +46,15 @@ def keep_only(folder: Path, names: Collection[str]) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keeps other processes away from `path`. The system frees the lock if its holder dies."""
+def locked(path: Path, wait: bool = True) -> Iterator[None]:
+    """Keeps other processes away from `path`. The system frees the lock if its holder dies.
+
+    Without `wait`, raises TimeoutError if another process holds it.
+    """
     from filelock import FileLock  # slow to import, and planning never locks
 
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_name(f"{path.name}.lock")):
+    with FileLock(path.with_name(f"{path.name}.lock"), blocking=wait):
         yield
 
 

@@ -1,5 +1,6 @@
 """The places that hold entries."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +15,9 @@ class Shelf(Protocol):
         """Raises FileNotFoundError if there is no such entry."""
 
     def write(self, name: str, content: bytes) -> None: ...
+
+    def check(self, writable: bool) -> None:
+        """Raises an error that says why the place cannot be used. Changes nothing."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,11 @@ class FolderShelf:
         # The rename is enough between writers, so teammates need no access to each other's lock files.
         with files.atomic_path(self.folder / name) as scratch:
             scratch.write_bytes(content)
+
+    def check(self, writable: bool) -> None:
+        next(self.folder.iterdir(), None)
+        if writable and not os.access(self.folder, os.W_OK):
+            raise PermissionError(f"{self.folder} is read-only")
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,12 @@ class RemoteShelf:
 
         with fsspec.open(self._address_of(name), "wb") as file:
             file.write(content)
+
+    def check(self, writable: bool) -> None:
+        import fsspec
+
+        filesystem, path = fsspec.url_to_fs(self.address)
+        filesystem.ls(path)
 
     def _address_of(self, name: str) -> str:
         return f"{self.address.rstrip('/')}/{name}"

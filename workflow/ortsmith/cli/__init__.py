@@ -1,0 +1,1 @@
+"""The `ortsmith` command: one module for each subcommand."""
