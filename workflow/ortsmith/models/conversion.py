@@ -21,6 +21,8 @@ def open_original(file: OnnxFile) -> Any:
         if "Could not find an implementation" in cause or "not a registered function/op" in cause:
             remedy = "It has no CPU kernel for that operator, opset and type. Export the model with another opset "
             remedy += "or type, or set `onnxruntime` to a newer release."
+        elif "max supported IR version" in cause or "official support for domain" in cause:
+            remedy = "Set `onnxruntime` to a newer release, or export the model within that limit."
         else:
             remedy = "Fix the model, or export it again."
         raise file.error(f"ONNX Runtime {onnxruntime.__version__} cannot load it: {cause}.\n{remedy}") from error

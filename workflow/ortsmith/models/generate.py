@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from ortsmith.verify.values import Value
 MAX_ELEMENTS = 2**26
 IMAGE_SIDE = 224
 LENGTH = 32
-AUDIO_FRAME = 512
 WORDS = ("the", "quick", "brown", "fox", "Café", "naïve", "привет", "世界", "42")
 WORDS_PER_SENTENCE = 8
 
@@ -27,16 +26,20 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 @dataclass(frozen=True)
 class Sizing:
-    """One way to fill in dynamic dimensions."""
+    """One way to fill in dynamic dimensions. None picks a size that suits the rank."""
 
-    batch: int = 1
-    inner: int | None = None
+    inner: int | Literal["batch"] | None = None
     last: int | None = None
-    """Of the last axis. For this and `inner`, None picks a size that suits the rank."""
+    batch: int = 1
 
 
-# Text and images, then audio with a recurrent state, then whatever is left.
-SIZINGS = (Sizing(), Sizing(inner=1, last=AUDIO_FRAME), Sizing(inner=3, last=3), Sizing(inner=1, last=1))
+SIZINGS = (
+    Sizing(),  # token sequences and square images
+    Sizing(48, 192),  # lines of text in an image
+    Sizing("batch", 512),  # audio frames, with a recurrent state of [layers, batch, width]
+    Sizing(3, 3),
+    Sizing(1, 1),
+)
 
 
 class Generator:
@@ -91,7 +94,8 @@ class Generator:
             elif (axis, len(shape), free) == (1, 4, 3):
                 size = 3  # an image's channels
             else:
-                size = (sizing.last if axis == len(shape) - 1 else sizing.inner) or usual
+                chosen = sizing.last if axis == len(shape) - 1 else sizing.inner
+                size = sizing.batch if chosen == "batch" else chosen or usual
             yield named.setdefault(dimension, size) if dimension else size
 
     def draw(self, shapes: Shapes, case: int, tame: bool) -> dict[str, Value]:

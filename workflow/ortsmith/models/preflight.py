@@ -15,14 +15,20 @@ from ortsmith.targets import Family
 
 
 class Release(NamedTuple):
-    """The first release with these limits."""
+    """The newest IR version and opset that a release reads."""
 
     version: str
     ir: int
     opset: int
 
 
-RELEASES = (Release("1.18.0", 10, 21), Release("1.21.0", 10, 22), Release("1.23.0", 11, 23), Release("1.24.1", 13, 25))
+RELEASES = (
+    Release("1.21.0", 10, 22),
+    Release("1.22.0", 10, 22),
+    Release("1.23.2", 11, 23),
+    Release("1.24.1", 13, 25),
+    Release("1.32.0", 14, 28),
+)
 
 
 def preflight(file: OnnxFile, families: Collection[Family]) -> None:
@@ -45,13 +51,11 @@ def preflight(file: OnnxFile, families: Collection[Family]) -> None:
 
 def _check_versions(file: OnnxFile) -> None:
     installed = Version(onnxruntime.__version__)
-    known = [release for release in RELEASES if Version(release.version) <= installed]
-    # Outside the table, ONNX Runtime's own refusal at load has to do.
-    if not known or installed.release[:2] > Version(RELEASES[-1].version).release[:2]:
-        return
+    limit = next((each for each in RELEASES if Version(each.version).release[:2] == installed.release[:2]), None)
+    if limit is None:
+        return  # ONNX Runtime's own refusal at load has to do
     ir = file.model.ir_version
     opset = max((each.version for each in file.model.opset_import if each.domain in ("", ONNX)), default=0)
-    limit = known[-1]
     if ir > limit.ir or opset > limit.opset:
         fits = next((release for release in RELEASES if ir <= release.ir and opset <= release.opset), None)
         newer = f'to "{fits.version}"' if fits else f"to a release after {RELEASES[-1].version} that reads it"

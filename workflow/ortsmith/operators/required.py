@@ -32,7 +32,7 @@ class Argument(NamedTuple):
     position: int = 0
 
     def __str__(self) -> str:
-        return "its types" if self.side == "custom" else f"{self.side.removesuffix('s')} {self.position}"
+        return "the inputs" if self.side == "custom" else f"{self.side.removesuffix('s')} {self.position}"
 
 
 class TypeUse(NamedTuple):

@@ -1,0 +1,84 @@
+"""Say whether a model will run on a runtime that is already shipped, without compiling."""
+
+import argparse
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from ortsmith.cli.conversion_options import add_convert_option
+from ortsmith.config.schema import ConvertSettings
+from ortsmith.environments import converter
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import file_digest
+from ortsmith.layout import OPERATORS, Shipped
+from ortsmith.locations import Cache
+from ortsmith.manifest import Manifest
+from ortsmith.operators.features import features_needed
+from ortsmith.operators.parse import read_operators
+from ortsmith.targets import TARGETS, Family
+
+if TYPE_CHECKING:
+    from ortsmith.operators.ort_file import OrtFile
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .ort file")
+    parser.add_argument("results", type=Path, metavar="RESULTS", help="a results folder, or one target's folder in it")
+    add_convert_option(parser, "level")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not args.model.is_file():
+        raise OrtsmithError(f"{args.model} is not a file. Name an `.onnx` or `.ort` model.")
+    shipments = {shipped: _read_manifest(shipped) for shipped in _shipped_folders(args.results)}
+    version, *others = {manifest.runtime.onnxruntime for manifest in shipments.values()}
+    if others:
+        raise OrtsmithError(f"{args.results} holds several versions of ONNX Runtime. Check one target at a time.")
+    converter.activate(Cache.of_user(), version)
+    from ortsmith.models.needs import model_needs  # needs the converter environment
+
+    needs = cache(partial(model_needs, args.model))
+    failed = False
+    for shipped, manifest in shipments.items():
+        missing = _missing(needs, shipped, manifest, args.level)
+        verdict = "will not run. The runtime lacks:" if missing else "will run."
+        print(f"{manifest.target}: {args.model} {verdict}", *missing, sep="\n  ")
+        failed |= bool(missing)
+    return int(failed)
+
+
+def _shipped_folders(results: Path) -> list[Shipped]:
+    for folders in ([results], sorted(results.glob("*/"))):
+        if found := [shipped for shipped in map(Shipped, folders) if shipped.manifest.is_file()]:
+            return found
+    raise OrtsmithError(f"{results} holds no `manifest.json`. Name `results`, or a folder like `results/linux-x86_64`.")
+
+
+def _read_manifest(shipped: Shipped) -> Manifest:
+    try:
+        manifest = Manifest.read(shipped.manifest)
+    except ValidationError as error:
+        raise OrtsmithError(
+            f"{shipped.manifest} is damaged, or from another version of ortsmith. Use the version that wrote it."
+        ) from error
+    if manifest.target not in TARGETS:
+        raise OrtsmithError(f"{shipped.manifest}: this version of ortsmith has no target `{manifest.target}`.")
+    if not shipped.operators.is_file() or file_digest(shipped.operators) != manifest.files.get(OPERATORS):
+        raise OrtsmithError(f"{shipped.operators} is not the file that the runtime was built from. Restore it.")
+    return manifest
+
+
+def _missing(
+    needs: Callable[[ConvertSettings, Family], "OrtFile"], shipped: Shipped, manifest: Manifest, level: str
+) -> list[str]:
+    from ortsmith.operators.coverage import missing_features, missing_operators  # needs the converter environment
+
+    style = "Runtime" if manifest.features.extended else "Fixed"
+    model = needs(ConvertSettings.model_validate({"style": style, "level": level}), TARGETS[manifest.target].family)
+    return [
+        *missing_operators(model.required, read_operators(shipped.operators)),
+        *missing_features(features_needed(model.required, model.type_support), manifest.features),
+    ]

@@ -1,0 +1,47 @@
+"""What any file that a user names on the command line needs from a runtime."""
+
+import tempfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from ortsmith.config.schema import ConvertSettings
+from ortsmith.errors import OrtsmithError
+from ortsmith.models.conversion import write_ort
+from ortsmith.models.discover import _onnx_files
+from ortsmith.models.onnx_file import read_onnx_file
+from ortsmith.models.preflight import preflight
+from ortsmith.operators.availability import check_available
+from ortsmith.operators.handwritten import load_handwritten
+from ortsmith.operators.ort_file import OrtFile, read_ort_file
+from ortsmith.operators.required import RequiredOperators
+from ortsmith.targets import Family
+
+MODEL_SUFFIXES = (".onnx", ".ort")
+
+
+def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFile:
+    """An `.ort` file is read as it is. Any other is converted in a temporary folder."""
+    if path.suffix.lower() == ".ort":
+        converted = read_ort_file(path)
+        check_available(converted.required, [family], str(path))
+        return converted
+    file = read_onnx_file(path, str(path))
+    preflight(file, [family])
+    with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
+        return write_ort(file, settings, family, Path(folder, "model.ort"))
+
+
+def operators_in(path: Path, settings: ConvertSettings, families: Collection[Family]) -> Iterator[RequiredOperators]:
+    """Of a model, an operator config, or every model below a folder."""
+    if path.is_dir():
+        models = [*_onnx_files(path, set()), *sorted(path.rglob("[!.]*.ort"))]
+        if not models:
+            raise OrtsmithError(f"{path} holds no `.onnx` or `.ort` file. Name operator configs one by one.")
+    elif path.suffix.lower() in MODEL_SUFFIXES:
+        models = [path]
+    else:
+        models = []
+        yield load_handwritten(path, families)
+    for model in models:
+        for family in families:
+            yield model_needs(model, settings, family).required
