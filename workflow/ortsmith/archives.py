@@ -45,8 +45,8 @@ class _Selection:
 def unpack(archive: Path, folder: Path, name: str, strip: int = 0, keep: Callable[[str], bool] = bool) -> None:
     """Unpacks a zip or tar file, called `name` in errors, without the first `strip` levels of its paths."""
     folder.mkdir(parents=True, exist_ok=True)
-    extract = _unpack_tar if tarfile.is_tarfile(archive) else _unpack_zip
     try:
+        extract = _unpack_tar if tarfile.is_tarfile(archive) else _unpack_zip
         extract(archive, folder, _Selection(strip, keep))
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, ValueError) as error:
         raise OrtsmithError(f"Cannot unpack {name}: {error}.") from error

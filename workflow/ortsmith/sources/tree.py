@@ -31,7 +31,7 @@ def is_kept(relative: str) -> bool:
 
 
 def kept_files(root: Path) -> Iterator[str]:
-    for folder, subfolders, names in os.walk(root):
+    for folder, subfolders, names in os.walk(root, followlinks=True):
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
         subfolders[:] = sorted(name for name in subfolders if is_kept(prefix + name))
         yield from (prefix + name for name in sorted(names) if is_kept(prefix + name) and Path(folder, name).is_file())

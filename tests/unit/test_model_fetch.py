@@ -1,0 +1,144 @@
+import hashlib
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from ortsmith.config.schema import ModelSettings
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import file_digest
+from ortsmith.locations import Cache
+from ortsmith.models.fetch import external_files, is_fetched, model_file
+from ortsmith.plan import PlannedModel
+from support.origins import QuietHandler, serving, write_tar, write_zip
+
+WEIGHTS = np.arange(600, dtype=np.float32)
+
+
+def planned(**settings):
+    settings = ModelSettings(**settings)
+    return PlannedModel(name="m", slug="m", where="config:3: models.m", settings=settings, ingredients={}, key="")
+
+
+def save_model(path, location="weights é.bin"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    model = helper.make_model(helper.make_graph([], "g", [], [], [numpy_helper.from_array(WEIGHTS, "w")]))
+    helper.set_model_props(model, {"location": "not a file"})
+    onnx.save(model, path, save_as_external_data=True, location=location)
+    return file_digest(path)
+
+
+def assert_loads(path):
+    np.testing.assert_array_equal(numpy_helper.to_array(onnx.load(path).graph.initializer[0]), WEIGHTS)
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return Cache(root=tmp_path / "cache")
+
+
+def test_a_local_model_is_used_in_place_and_checked(tmp_path, cache):
+    digest = save_model(tmp_path / "m.onnx")
+    assert model_file(planned(path=tmp_path / "m.onnx", sha256=digest), cache) == tmp_path / "m.onnx"
+    with pytest.raises(OrtsmithError, match=f'(?s)^config:3: models.m: .*sha256: "{digest}"'):
+        model_file(planned(path=tmp_path / "m.onnx", sha256="0" * 64), cache)
+
+
+@pytest.mark.parametrize("pin", [None, "0" * 64])
+def test_the_digest_in_the_error_is_ready_to_paste(tmp_path, cache, pin):
+    digest = save_model(tmp_path / "site/v1/m.onnx")
+    with serving(tmp_path / "site") as address, pytest.raises(OrtsmithError, match=f'sha256: "{digest}"'):
+        model_file(planned(url=f"{address}/v1/m.onnx", sha256=pin), cache)
+    assert not is_fetched(planned(url=f"{address}/v1/m.onnx", sha256=pin), cache)
+    assert_loads(model_file(planned(url=f"{address}/v1/m.onnx", sha256=digest), cache))
+
+
+def test_missing_weights_leave_nothing_that_counts_as_fetched(tmp_path, cache):
+    model = planned(url=(tmp_path / "m.onnx").as_uri(), sha256=save_model(tmp_path / "m.onnx", "w.bin"))
+    (tmp_path / "w.bin").rename(tmp_path / "away")
+    with pytest.raises(OrtsmithError, match=r"w\.bin"):
+        model_file(model, cache)
+    (tmp_path / "away").rename(tmp_path / "w.bin")
+    assert_loads(model_file(model, cache))
+
+
+def test_weights_outside_the_models_folder_are_refused(tmp_path, cache):
+    save_model(tmp_path / "m.onnx", "xxxw.bin")
+    (tmp_path / "m.onnx").write_bytes((tmp_path / "m.onnx").read_bytes().replace(b"xxxw", b"../w"))
+    with pytest.raises(OrtsmithError, match=r"\.\./w\.bin, which is not"):
+        model_file(planned(url=(tmp_path / "m.onnx").as_uri()), cache)
+
+
+def test_long_names_of_external_files_are_read(tmp_path):
+    save_model(tmp_path / "m.onnx", "w" * 200)
+    assert external_files(tmp_path / "m.onnx") == ["w" * 200]
+
+
+def test_a_cached_model_needs_no_slow_import(tmp_path, cache):
+    model = planned(url=(tmp_path / "m.onnx").as_uri(), sha256=save_model(tmp_path / "m.onnx"))
+    model_file(model, cache)
+    script = (
+        "import sys; from ortsmith.models.fetch import *\n"
+        "model_file(PlannedModel.model_validate_json(sys.argv[1]), Cache(root=sys.argv[2])); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script, model.model_dump_json(), cache.root], text=True)
+    assert not {"requests", "huggingface_hub", "filelock", "onnx", "uv"} & set(modules.split())
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    folder = tmp_path / "index"
+    folder.mkdir()
+    (tmp_path / "uv.toml").write_text(f'no-index = true\nfind-links = ["{folder}"]\n')
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    monkeypatch.setenv("UV_OFFLINE", "1")
+    return folder
+
+
+def test_a_model_comes_from_a_wheel_in_the_users_index(tmp_path, cache, index):
+    digest = save_model(tmp_path / "m.onnx", "w.bin")
+    entries = {f"demo/{name}": (tmp_path / name).read_bytes() for name in ("m.onnx", "w.bin")} | {
+        "demo-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: demo\nVersion: 1.0\nRequires-Dist: absent\n",
+        "demo-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "demo-1.0.dist-info/RECORD": "",
+    }
+    write_zip(index / "demo-1.0-py3-none-any.whl", entries)
+    assert_loads(model_file(planned(pypi="demo==1.0", path="demo/m.onnx", sha256=digest), cache))
+    with pytest.raises(OrtsmithError, match=r"Did you mean `demo/m\.onnx`"):
+        model_file(planned(pypi="demo==1.0", path="m.onnx", sha256=digest), cache)
+
+
+def test_a_source_distribution_is_never_run(tmp_path, cache, index):
+    write_tar(index / "demo-1.0.tar.gz", {"demo-1.0/setup.py": f"open({str(tmp_path / 'ran')!r}, 'w')"})
+    with pytest.raises(OrtsmithError, match=r"(?s)cannot download a wheel of demo==1.0.*usable wheels"):
+        model_file(planned(pypi="demo==1.0", path="m.onnx"), cache)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("requirement", ["demo", "demo>=1", "--help", "./demo"])
+def test_a_wheel_must_be_an_exact_version(cache, index, requirement):
+    with pytest.raises(OrtsmithError, match="name==version"):
+        model_file(planned(pypi=requirement, path="m.onnx"), cache)
+
+
+def test_a_model_and_its_weights_come_from_a_hub_revision(tmp_path, cache, monkeypatch):
+    class Hub(QuietHandler):
+        def end_headers(self):
+            self.send_header("X-Repo-Commit", "1" * 40)
+            self.send_header("ETag", hashlib.sha1(self.path.encode()).hexdigest())
+            super().end_headers()
+
+    digest = save_model(tmp_path / "hub/owner/name/resolve/v2/onnx/m.onnx")
+    model = planned(huggingface="owner/name@v2", path="onnx/m.onnx", sha256=digest)
+    script = (
+        "import sys; from ortsmith.models.fetch import *\n"
+        "model_file(PlannedModel.model_validate_json(sys.argv[1]), Cache(root=sys.argv[2]))"
+    )
+    # The library reads its endpoint once, on import.
+    with serving(tmp_path / "hub", Hub) as address:
+        env = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
+        subprocess.run([sys.executable, "-c", script, model.model_dump_json(), cache.root], env=env, check=True)
+    assert_loads(model_file(model, cache))
