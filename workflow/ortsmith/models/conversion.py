@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from ortsmith.config.schema import ConvertSettings
+from ortsmith.models.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.onnx_file import OnnxFile
-from ortsmith.models.protos import all_nodes
-from ortsmith.models.sessions import ModelSource, onnxruntime, open_session, reason
+from ortsmith.models.protos import all_nodes, pb, subgraphs
+from ortsmith.models.sessions import onnxruntime, open_session, reason
 from ortsmith.operators.availability import check_available
 from ortsmith.operators.ort_file import OrtFile, read_ort_file
 from ortsmith.targets import Family
@@ -15,7 +16,7 @@ from ortsmith.targets import Family
 def open_original(file: OnnxFile) -> Any:
     """The model as written. No optimizer touches it, so it also judges the optimizers."""
     try:
-        return open_session(file.source)
+        return open_session(file.path)
     except Exception as error:  # the wheel's exceptions have no closer common base
         cause = reason(error)
         if "Could not find an implementation" in cause or "not a registered function/op" in cause:
@@ -30,14 +31,20 @@ def open_original(file: OnnxFile) -> Any:
 
 def write_optimized(file: OnnxFile, settings: ConvertSettings, path: Path) -> None:
     """Stops at the basic level: higher ones add operators that only ONNX Runtime knows."""
-    entries = {}
-    if file.has_external_data:
-        # Otherwise the copy would still point at the data beside the original.
+    level = "disable" if settings.level == "disable" else "basic"
+    # A plain save leaves the copy pointing at the data beside the original.
+    if not file.has_external_data:
+        _save(file, level, path, {})
+    elif any(any(subgraphs(node)) for node in all_nodes(file.model)):
+        # ONNX Runtime's own way fails on unnamed control flow nodes, and stores subgraphs' weights twice.
+        _save(file, level, path, {})
+        save_with_data(pb.ModelProto.FromString(path.read_bytes()), file.path.parent, path, file.where)
+    else:
         entries = {
             "session.optimized_model_external_initializers_file_name": f"{path.name}.data",
-            "session.optimized_model_external_initializers_min_size_in_bytes": "1024",
+            "session.optimized_model_external_initializers_min_size_in_bytes": str(SMALLEST_MOVED),
         }
-    _save(file, "disable" if settings.level == "disable" else "basic", path, entries)
+        _save(file, level, path, entries)
 
 
 def differs_by_family(file: OnnxFile) -> bool:
@@ -62,7 +69,7 @@ def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: P
 def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        open_session(file.source, level, path, entries)
+        open_session(file.path, level, path, entries)
     except Exception as error:
         open_original(file)  # gives the better message if the model itself is at fault
         remedy = "Export the model without that feature." if level == "disable" else "Try a lower `convert.level`."
@@ -72,7 +79,7 @@ def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> No
 def _check_interface(file: OnnxFile, path: Path) -> None:
     """Loads it as a minimal build would: with no optimizer, and no way to expand or cast a node without a kernel."""
     try:
-        session = open_session(ModelSource(path), entries={"session.load_model_format": "ORT"})
+        session = open_session(path, entries={"session.load_model_format": "ORT"})
     except Exception as error:
         raise file.error(f"its `.ort` file does not load: {reason(error)}.\nTry another `convert.level`.") from error
     for what, declared, saved in (

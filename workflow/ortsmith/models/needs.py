@@ -25,9 +25,9 @@ def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFil
         converted = read_ort_file(path)
         check_available(converted.required, [family], str(path))
         return converted
-    file = read_onnx_file(path, str(path))
-    preflight(file, [family])
     with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
+        file = read_onnx_file(path, str(path), Path(folder))
+        preflight(file, [family])
         return write_ort(file, settings, family, Path(folder, "model.ort"))
 
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from ortsmith.errors import OrtsmithError
+from ortsmith.models.external_data import LFS_POINTER, external_bytes, save_with_data
 from ortsmith.models.protos import all_graphs, all_tensors, pb
-from ortsmith.models.sessions import ModelSource
 
 # Protobuf and FlatBuffers both address 2 GiB at most.
 MAX_BYTES = 2**31 - 1
+# To save a model, ONNX Runtime holds four copies of embedded weights, and two of external ones.
+LARGE_BYTES = 2**27
 KEPT_ELEMENTS = 1024
-LFS_POINTER = b"version https://git-lfs"
 LOOKALIKES = (
     (LFS_POINTER, "a Git LFS pointer, not a model. Run `git lfs pull`."),
     (b"PK\x03\x04", "a zip archive, not a model. Unpack it, or, if it is a PyTorch or Keras file, export it to ONNX."),
@@ -32,7 +33,8 @@ IDENTIFIERS = {
 class OnnxFile:
     where: str
     """How errors about it start."""
-    source: ModelSource
+    path: Path
+    """For ONNX Runtime to load: the file, or its working copy."""
     model: pb.ModelProto
     """Without the contents of its large tensors."""
     bytes: int
@@ -50,18 +52,24 @@ class OnnxFile:
         return OrtsmithError(f"{self.where}: {message}")
 
 
-def read_onnx_file(path: Path, where: str) -> OnnxFile:
+def read_onnx_file(path: Path, where: str, scratch: Path) -> OnnxFile:
+    """`scratch` is a folder for a working copy, should the model need one."""
     start = f"{where}: {path}" if where != str(path) else where
     try:
         model = _parse(path, start)
-        external = _external_bytes(model, path.parent, where)
-        size = path.stat().st_size + external
+        external = external_bytes(model, path.parent, where)
+        embedded = path.stat().st_size
     except OSError as error:
         raise OrtsmithError(f"{where}: cannot read {error.filename or path}: {error.strerror}.") from error
-    if size > MAX_BYTES:
-        raise _too_large(start, size)
-    patched = _with_constant_weights(model) if model.ir_version < 4 else None
-    return OnnxFile(where, ModelSource(path, patched), _outline(model), size, external > 0)
+    if embedded + external > MAX_BYTES:
+        raise _too_large(start, embedded + external)
+    is_old, is_large = model.ir_version < 4, embedded > LARGE_BYTES
+    if is_old:
+        _make_weights_constant(model)
+    loadable = scratch / "model.onnx" if is_old or is_large else path
+    if loadable != path:
+        save_with_data(model, path.parent, loadable, where)
+    return OnnxFile(where, loadable, _outline(model), embedded + external, loadable != path or external > 0)
 
 
 def _too_large(start: str, size: int) -> OrtsmithError:
@@ -90,41 +98,7 @@ def _parse(path: Path, start: str) -> pb.ModelProto:
     return model
 
 
-def _external_bytes(model: pb.ModelProto, folder: Path, where: str) -> int:
-    """Checks that the external data is all there."""
-    spans = set()
-    for tensor in all_tensors(model):
-        if tensor.data_location == pb.TensorProto.EXTERNAL:
-            fields = {entry.key: entry.value for entry in tensor.external_data}
-            location, numbers = fields.get("location", ""), (fields.get("offset", "0"), fields.get("length", "0"))
-            if not all(number.isdecimal() and len(number) < 20 for number in numbers):
-                raise OrtsmithError(f"{where}: `{tensor.name}` has a damaged data reference. Export the model again.")
-            offset, length = map(int, numbers)
-            size = _data_file_size(folder, location, where)
-            if offset + length > size:
-                raise OrtsmithError(
-                    f"{where}: its external data file {folder / location} is truncated: it has {size:,} bytes, "
-                    f"and `{tensor.name}` ends at {offset + length:,}. Export or download it again."
-                )
-            spans.add((location, offset, length or size - offset))
-    return sum(length for _, _, length in spans)
-
-
-def _data_file_size(folder: Path, location: str, where: str) -> int:
-    path = folder / location
-    if Path(location).is_absolute() or ".." in Path(location).parts:
-        raise OrtsmithError(
-            f"{where}: its external data `{location}` is outside the model's folder. Save the data beside the model."
-        )
-    if not path.is_file():
-        raise OrtsmithError(f"{where}: its external data file {path} is missing. Put it beside the model.")
-    with path.open("rb") as file:
-        if file.read(len(LFS_POINTER)) == LFS_POINTER:
-            raise OrtsmithError(f"{where}: its external data file {path} is a Git LFS pointer. Run `git lfs pull`.")
-    return path.stat().st_size
-
-
-def _with_constant_weights(model: pb.ModelProto) -> bytes:
+def _make_weights_constant(model: pb.ModelProto) -> None:
     """IR 3 lists weights as inputs. Once an optimizer folds one away, the saved model would demand it."""
     for graph in all_graphs(model):
         weights = {tensor.name for tensor in graph.initializer}
@@ -132,7 +106,6 @@ def _with_constant_weights(model: pb.ModelProto) -> bytes:
             if graph.input[index].name in weights:
                 del graph.input[index]
     model.ir_version = 4
-    return model.SerializeToString()
 
 
 def _outline(model: pb.ModelProto) -> pb.ModelProto:

@@ -12,8 +12,9 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.models.external_data import LFS_POINTER
 from ortsmith.models.interface import Input, describe, inputs_of
-from ortsmith.models.onnx_file import LFS_POINTER, OnnxFile
+from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.verify.values import Value
 
 MAX_CASES = 1000

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
 
 import onnxruntime
 
-__all__ = ["ModelSource", "onnxruntime", "open_session", "reason"]
+__all__ = ["onnxruntime", "open_session", "reason"]
 
 FATAL = 4
 LEVELS = {
@@ -27,15 +26,8 @@ NCHWC = "NchwcTransformer"
 onnxruntime.set_default_logger_severity(FATAL)
 
 
-@dataclass(frozen=True)
-class ModelSource:
-    path: Path
-    patched: bytes | None = None
-    """Loaded in the file's place."""
-
-
 def open_session(
-    source: ModelSource, level: str = "disable", save_to: Path | None = None, entries: Mapping[str, str] | None = None
+    path: Path, level: str = "disable", save_to: Path | None = None, entries: Mapping[str, str] | None = None
 ) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = LEVELS[level]
@@ -46,12 +38,10 @@ def open_session(
         options.optimized_model_filepath = str(save_to)
     # Prepacking makes a second copy of the weights, to speed up runs that we make a few times at most.
     settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
-    if source.patched:
-        settings["session.model_external_initializers_file_folder_path"] = str(source.path.parent)
     for key, value in settings.items():
         options.add_session_config_entry(key, value)
     session = onnxruntime.InferenceSession(
-        source.patched or str(source.path), options, providers=["CPUExecutionProvider"], disabled_optimizers=[NCHWC]
+        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=[NCHWC]
     )
     session.disable_fallback()
     return session

@@ -1,6 +1,8 @@
 """Takes one model to its optimized graph, `.ort` files, operator configs and expected outputs."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.schema import ConvertSettings, ModelSettings
@@ -26,14 +28,15 @@ QUANTIZED_MARKS = ("Quant", "quantize", "QLinear", "Integer", "QGemm", "QAttenti
 def run(job: Job) -> None:
     model, settings, families = job.model, job.plan.config.convert, job.plan.families
     path = model_file(model, job.plan.cache)
-    file = read_onnx_file(path, model.where)
-    preflight(file, families)
-
     conversion = job.layout.conversion(model)
     files.remove(conversion.folder)
-    cases = _store_cases(file, model.settings, conversion)
-    write_optimized(file, settings, conversion.optimized / f"{model.slug}.onnx")
-    converted = _convert(file, settings, families, conversion)
+    conversion.folder.mkdir(parents=True)
+    with tempfile.TemporaryDirectory(dir=conversion.folder) as scratch:
+        file = read_onnx_file(path, model.where, Path(scratch))
+        preflight(file, families)
+        cases = _store_cases(file, model.settings, conversion)
+        write_optimized(file, settings, conversion.optimized / f"{model.slug}.onnx")
+        converted = _convert(file, settings, families, conversion)
     ConvertedModel(
         sha256=file_digest(path),
         original_bytes=file.bytes,
