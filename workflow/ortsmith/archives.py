@@ -1,14 +1,20 @@
 """Unpacking archives that others made."""
 
 import lzma
-import tarfile
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 from ortsmith.errors import OrtsmithError
+
+if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
+    import tarfile
+else:  # Debian 12's Python has no extraction filters.
+    from backports import tarfile
 
 MAX_BYTES = 16 * 10**9
 MAX_ENTRIES = 1_000_000

@@ -21,7 +21,8 @@ def pack(key: str, folder: Path) -> bytes:
     import tarfile  # planning only checks entries
 
     def anonymous(member: tarfile.TarInfo) -> tarfile.TarInfo:
-        return member.replace(uid=0, gid=0, uname="", gname="")
+        member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+        return member
 
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
