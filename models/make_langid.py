@@ -6,6 +6,7 @@ Needs scikit-learn, skl2onnx and PyYAML. Sixty sentences make an example, not a 
 from pathlib import Path
 
 import numpy as np
+import onnx
 import yaml
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import StringTensorType
@@ -44,6 +45,23 @@ def train() -> Pipeline:
     return pipeline.fit(*zip(*examples, strict=True))
 
 
+def name_classes_in_an_attribute(model: onnx.ModelProto) -> None:
+    """ONNX Runtime 1.23 and 1.24 cannot load an `.ort` file with the string weights that skl2onnx writes."""
+    (classes,) = (tensor for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.STRING)
+    (lookup,) = (node for node in model.graph.node if classes.name in node.input)
+    names = list(classes.string_data)
+    mapper = onnx.helper.make_node(
+        "CategoryMapper",
+        lookup.input[1:],
+        lookup.output,
+        domain="ai.onnx.ml",
+        cats_int64s=list(range(len(names))),
+        cats_strings=names,
+    )
+    lookup.CopyFrom(mapper)
+    model.graph.initializer.remove(classes)
+
+
 def main() -> None:
     model = to_onnx(
         train(),
@@ -52,6 +70,7 @@ def main() -> None:
         options={TfidfVectorizer: {"tokenexp": RE2_WORD}},
         target_opset={"": 18, "ai.onnx.ml": 1},
     )
+    name_classes_in_an_attribute(model)
     (HERE / "langid.onnx").write_bytes(model.SerializeToString())
     np.savez(HERE / "langid.npz", text=np.array(list(SAMPLES)))
 

@@ -185,6 +185,11 @@ def test_unreadable_files_are_refused(tmp_path, data, message):
         parse.read_operators(tmp_path / "c")
 
 
+def test_an_empty_config_gets_a_warning(tmp_path, caplog):
+    assert not handwritten(tmp_path, "")
+    assert "names no operator" in caplog.text
+
+
 def test_global_types_limit_only_their_own_files_operators(tmp_path):
     required = handwritten(tmp_path, "!globally_allowed_types;float,std::string\nai.onnx;14;Relu,Reshape")
     assert required.text == f"ai.onnx;14;{typed('Relu', 'float')},Reshape\n"

@@ -71,7 +71,7 @@ class Dataflow:
         queue = deque(output for node in nodes if self._is_random(node) for output in node.output)
         if not queue:
             return ()
-        affects = defaultdict(list)
+        affects: dict[str, list[str]] = defaultdict(list)
         for node in nodes:
             # A subgraph reads outer values without listing them on its node.
             reads = [name for inner in nested_nodes([node]) for name in inner.input]

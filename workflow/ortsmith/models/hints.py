@@ -14,7 +14,7 @@ INTEGER_VOCABULARIES = ("pool_int64s", "keys_int64s", "cats_int64s", "int64_voca
 SPLITS_TEXT = ("Tokenizer", "StringSplit")
 # EmbedLayerNormalization's tables, by the input that indexes them.
 EMBEDDING_TABLES = {0: 2, 1: 4}
-INTEGER_TYPES = {pb.TensorProto.INT32: "<i4", pb.TensorProto.INT64: "<i8"}
+INTEGER_TYPES: dict[int, str] = {pb.TensorProto.INT32: "<i4", pb.TensorProto.INT64: "<i8"}
 
 
 @dataclass(frozen=True)

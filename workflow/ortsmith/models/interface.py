@@ -61,7 +61,7 @@ def _dimension(dimension: pb.TensorShapeProto.Dimension) -> Dimension:
     if dimension.HasField("dim_value") and dimension.dim_value >= 0:
         return dimension.dim_value
     # Exporters write `?` for any unknown size, so two of them need not be equal.
-    return "" if dimension.dim_param == "?" else dimension.dim_param
+    return "" if dimension.dim_param == "?" else str(dimension.dim_param)  # bytes, if it is not UTF-8
 
 
 def _dtype(element_type: int, name: str, file: OnnxFile) -> np.dtype[Any]:
@@ -70,7 +70,7 @@ def _dtype(element_type: int, name: str, file: OnnxFile) -> np.dtype[Any]:
     if element_type in DTYPES:
         return np.dtype(DTYPES[element_type])
     known = element_type and element_type in pb.TensorProto.DataType.values()
-    what = pb.TensorProto.DataType.Name(element_type).lower() if known else "a nested or unknown type"  # type: ignore[arg-type]
+    what = pb.TensorProto.DataType.Name(element_type).lower() if known else "a nested or unknown type"
     raise file.error(
         f"`{name}` holds {what}, which cannot be passed in or out for verification. Cast it inside the model."
     )

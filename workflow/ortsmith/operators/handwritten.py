@@ -1,5 +1,6 @@
 """Operator configs that people wrote, checked against the kernels that really exist."""
 
+import logging
 from collections.abc import Collection
 from pathlib import Path
 
@@ -14,9 +15,13 @@ from ortsmith.targets import Family
 # Only the wheel for ARM has most of its kernels, so this machine's wheel cannot rule it out.
 HALF = "MLFloat16"
 
+log = logging.getLogger(__name__)
+
 
 def load_handwritten(path: Path, families: Collection[Family]) -> RequiredOperators:
     config = parse_config(read_config_text(path), str(path))
+    if not config.entries:
+        log.warning("%s names no operator, so it changes nothing.", path)
     parts = {}
     for entry in config.entries:
         if entry.required not in parts:

@@ -18,7 +18,7 @@ from ortsmith.operators.required import ONNX, Argument, Operator, RequiredOperat
 from ortsmith.outcomes import TypeSupport
 
 IDENTIFIER = b"ORTM"
-ELEMENT_NAMES = {
+ELEMENT_NAMES: dict[int, str] = {
     number: name.lower() for name, number in vars(fbs.TensorDataType.TensorDataType).items() if name.isupper()
 }
 KINDS = fbs.TypeInfoValue.TypeInfoValue
@@ -77,7 +77,7 @@ class _Reader:
 
         # A saved optimization adds nodes at load, or strips the quantization around one and so changes its
         # types. The file does not say to which.
-        rewritten = set()
+        rewritten: set[int] = set()
         for record in _saved_optimizations(graph):
             rewritten.update(_each(record.NodesToOptimizeIndices(), "NodeIndices"))
             for identifier in _each(record, "ProducedOpIds"):

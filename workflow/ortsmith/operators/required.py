@@ -1,11 +1,11 @@
 """A set of operators and element types, and its text in ONNX Runtime's config format."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import groupby
-from operator import or_
 from typing import Literal, NamedTuple
 
 ONNX = "ai.onnx"
@@ -55,12 +55,7 @@ class RequiredOperators:
         return len(self.operators)
 
     def __or__(self, other: "RequiredOperators") -> "RequiredOperators":
-        types = (
-            use
-            for use in self.types | other.types
-            if not (self.needs_all(use.argument) or other.needs_all(use.argument))
-        )
-        return RequiredOperators(self.operators | other.operators, frozenset(types))
+        return union((self, other))
 
     @cached_property
     def names(self) -> frozenset[tuple[str, str]]:
@@ -93,7 +88,15 @@ class RequiredOperators:
 
 
 def union(parts: Iterable[RequiredOperators]) -> RequiredOperators:
-    return reduce(or_, set(parts), RequiredOperators())
+    """An argument stays limited only if every part that has its operator limits it."""
+    distinct = set(parts)
+    having = Counter(name for part in distinct for name in part.names)
+    limiting = Counter(argument for part in distinct for argument in part.limited)
+    limited = {argument for argument, count in limiting.items() if count == having[argument.domain, argument.name]}
+    return RequiredOperators(
+        frozenset(operator for part in distinct for operator in part.operators),
+        frozenset(use for part in distinct for use in part.types if use.argument in limited),
+    )
 
 
 def _types_json(uses: Iterable[TypeUse]) -> str:
