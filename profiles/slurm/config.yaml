@@ -1,4 +1,4 @@
-# Downloads and steps of under a second are local rules, so compute nodes need no network.
+# Downloads and short steps are local rules. If compute nodes have no network, run the `fetch` target first.
 executor: slurm
 jobs: 50
 # The most that submitted jobs use together. It also caps each job: lower it for smaller nodes.
