@@ -91,7 +91,7 @@ def _type(field: Schema) -> str:
         return f"list of {_type(field['items'])}"
     if isinstance(field.get("additionalProperties"), dict):
         return f"names, each with {_type(field['additionalProperties'])}"
-    name = field.get("format") or TYPE_NAMES.get(field["type"], field["type"])
+    name = str(field.get("format") or TYPE_NAMES.get(field["type"], field["type"]))
     return ", ".join([name, *(f"{words} {field[limit]:g}" for limit, words in LIMITS.items() if limit in field)])
 
 
