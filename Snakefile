@@ -1,4 +1,4 @@
-"""ONNX models in, a verified minimal ONNX Runtime out. Each rule below is a stage, and includes those before it."""
+# ONNX models in, a verified minimal ONNX Runtime out. Each rule below is a stage, and includes those before it.
 
 from ortsmith import wiring
 

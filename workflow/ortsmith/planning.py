@@ -83,6 +83,6 @@ def _plan_target(target: Target, config: Config, source: PlannedSource) -> Plann
         "source": source.key,
         "toolchain": toolchain_key(target, config.build.toolchain),
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine"})),
-        "ortsmith": code_key("runtime", "runner", "targets", "outcomes.py"),
+        "ortsmith": code_key("runtime", "runner", "targets", "operators", "outcomes.py"),
     }
     return PlannedTarget(target=target, ingredients=ingredients)

@@ -1,6 +1,5 @@
 """Finding the models a config names, and the files each depends on, without importing onnx."""
 
-import mmap
 import os
 import re
 from collections.abc import Iterator
@@ -10,11 +9,9 @@ from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest, key_of, tree_digests
+from ortsmith.models.external import external_files
 
 MAX_SLUG_BYTES = 150
-
-# How protobuf writes the start of a tensor's external data entry: key "location", then the value's length.
-_LOCATION = re.compile(rb"\n\x08location\x12([\x01-\x7f]|[\x80-\xff][\x01-\x7f])")
 
 
 def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str, ModelSettings]]:
@@ -26,7 +23,7 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
     seen = {model.path.absolute() for model in models.values() if model.path and not model.is_remote}
     for number, folder in enumerate(loaded.config.model_dirs):
         where = loaded.where("model_dirs", number)
-        found = list(_onnx_files(existing(folder, where), {results.resolve()})) if not folder.is_file() else []
+        found = list(onnx_files(existing(folder, where), {results.resolve()})) if not folder.is_file() else []
         if not found:
             raise OrtsmithError(f"{where}: {folder} is not a folder with .onnx files in it.")
         for path in found:
@@ -35,14 +32,14 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
                 yield path.relative_to(folder).with_suffix("").as_posix(), where, ModelSettings(path=path)
 
 
-def _onnx_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+def onnx_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
     if folder.resolve() in skipped:
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):  # macOS's `._m.onnx`, `.git`, `.venv`
             continue
         if path.is_dir():
-            yield from _onnx_files(path, skipped | {folder.resolve()})
+            yield from onnx_files(path, skipped | {folder.resolve()})
         elif path.suffix.lower() == ".onnx":
             yield path
 
@@ -70,20 +67,9 @@ def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
     digests = {}
     if settings.path and not settings.is_remote:
         digests["model"] = file_digest(existing_file(settings.path, where))
-        digests["external data"] = key_of({name: file_digest(path) for name, path in _external_data(settings.path)})
+        data = [settings.path.parent / name for name in external_files(settings.path)]
+        digests["external data"] = key_of([file_digest(path) if os.path.isfile(path) else None for path in data])  # noqa: PTH113
     if settings.samples:
         samples = existing(settings.samples, f"{where}.samples")
         digests["samples"] = key_of(tree_digests(samples) if samples.is_dir() else file_digest(samples))
     return digests
-
-
-def _external_data(model: Path) -> list[tuple[str, Path]]:
-    """A search of the bytes: it finds every entry, and at worst a file more."""
-    if not model.stat().st_size:
-        return []
-    names = set()
-    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        for match in _LOCATION.finditer(content):
-            length = sum((byte & 0x7F) << (7 * n) for n, byte in enumerate(match[1]))
-            names.add(os.fsdecode(content[match.end() : match.end() + length]))
-    return [(name, model.parent / name) for name in names if os.path.isfile(model.parent / name)]  # noqa: PTH113

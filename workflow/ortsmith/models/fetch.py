@@ -1,7 +1,6 @@
 """Getting a model's file, from disk or from where it is published."""
 
 import logging
-import mmap
 import re
 import shutil
 import sys
@@ -14,12 +13,10 @@ from ortsmith.config.schema import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import Cache
+from ortsmith.models.external import external_files
 from ortsmith.plan import PlannedModel
 
 FILE_NAME = "model.onnx"
-# A tensor's `external_data` entry with the key `location`, as protobuf encodes it, up to the length of its value.
-# Fetching comes before the converter environment exists, so it cannot ask the onnx package.
-LOCATION_ENTRY = re.compile(rb"\x6a[\x80-\xff]?[\x00-\x7f]\x0a\x08location\x12([\x80-\xff]?)([\x00-\x7f])")
 
 Getter = Callable[[str | None, Path], None]
 """Writes the model, or the file of that name beside it, to a path."""
@@ -99,18 +96,6 @@ def _download(settings: ModelSettings, scratch: Path) -> str:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         get(name, folder / name)
     return file_digest(folder / FILE_NAME)
-
-
-def external_files(model: Path) -> list[str]:
-    """The files that a model's tensors are stored in, relative to its folder."""
-    if not model.stat().st_size:
-        return []
-    names = set()
-    with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for entry in LOCATION_ENTRY.finditer(data):
-            length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(entry[1] + entry[2]))
-            names.add(data[entry.end() : entry.end() + length].decode(errors="replace"))
-    return sorted(names)
 
 
 def _beside(model: PurePosixPath, name: str | None) -> PurePosixPath:

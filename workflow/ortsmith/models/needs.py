@@ -7,7 +7,7 @@ from pathlib import Path
 from ortsmith.config.schema import ConvertSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.models.conversion import write_ort
-from ortsmith.models.discover import _onnx_files
+from ortsmith.models.discover import onnx_files
 from ortsmith.models.onnx_file import read_onnx_file
 from ortsmith.models.preflight import preflight
 from ortsmith.operators.availability import check_available
@@ -34,7 +34,7 @@ def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFil
 def operators_in(path: Path, settings: ConvertSettings, families: Collection[Family]) -> Iterator[RequiredOperators]:
     """Of a model, an operator config, or every model below a folder."""
     if path.is_dir():
-        models = [*_onnx_files(path, set()), *sorted(path.rglob("[!.]*.ort"))]
+        models = [*onnx_files(path, set()), *sorted(path.rglob("[!.]*.ort"))]
         if not models:
             raise OrtsmithError(f"{path} holds no `.onnx` or `.ort` file. Name operator configs one by one.")
     elif path.suffix.lower() in MODEL_SUFFIXES:

@@ -36,4 +36,6 @@ def read_dynamic(library: Path) -> Dynamic:
 
 def section_sizes(library: Path) -> dict[str, int]:
     with _opened(library) as elf:
-        return {section.name: section["sh_size"] for section in elf.iter_sections() if section["sh_type"] != "SHT_NOBITS"}
+        return {
+            section.name: section["sh_size"] for section in elf.iter_sections() if section["sh_type"] != "SHT_NOBITS"
+        }

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from ortsmith import processes
@@ -20,6 +21,7 @@ COMPONENTS = {
     "onnxruntime_session": "session and C API",
     "onnxruntime_graph": "graph",
     "onnxruntime": "common",
+    "ortsmith": "common",
     "onnx": "protobuf messages",
     "libprotobuf": "protobuf",
     "absl": "Abseil",
@@ -37,26 +39,35 @@ def attribute(
     for name, size in _symbol_sizes(library, toolchain):
         symbol = by_name.get(name) or by_name.get(re.sub(r"\..*", "", name), "")
         component = objects[found.owners[symbol]].unit.component if symbol else "onnxruntime"
-        components[next((label for start, label in COMPONENTS.items() if component.startswith(start)), component)] += size
+        components[next((label for start, label in COMPONENTS.items() if component.startswith(start)), component)] += (
+            size
+        )
         if symbol in needed_by:
             groups[tuple(sorted(needed_by[symbol]))] += size
     return dict(components), tuple(sorted(groups.items()))
 
 
 def _symbol_sizes(library: Path, toolchain: Toolchain) -> list[tuple[str, int]]:
-    listing = processes.run([toolchain.tool("llvm-nm"), "--defined-only", "--portability", library], "Cannot list symbols")
-    rows = sorted((int(start, 16), int(size, 16), kind, name) for name, kind, start, size in map(str.split, listing.splitlines()))
-    distinct = list({row[0]: row for row in rows if row[2] not in "bBaAnN" and not row[3].startswith(("$", "GCC_except"))}.values())
-    # Assembly gives no sizes, so its functions reach to the next symbol.
-    return [
-        (name, size or (following[0] - start if kind in "tT" and following[2] in "tT" else 0))
-        for (start, size, kind, name), following in zip(distinct, [*distinct[1:], distinct[-1]], strict=True)
-    ]
+    command = [toolchain.tool("llvm-nm"), "--defined-only", "--portability", str(library)]
+    rows = [line.split() for line in processes.run(command, "Cannot list the symbols").splitlines()]
+    by_address = {
+        int(start, 16): (name, kind, int(size, 16))
+        for name, kind, start, size in sorted(rows, key=lambda row: (int(row[3], 16), row[0]))
+        if kind in "tTwWrRdDvV" and not name.startswith(("$", "GCC_except", "__llvmsplit", "__typeid"))
+    }
+    sizes = []
+    for start, end in pairwise(sorted(by_address)):
+        name, kind, size = by_address[start]
+        is_assembly = not size and kind in "tT" and by_address[end][1] in "tT"  # it states no sizes
+        sizes.append((name, end - start if is_assembly else min(size, end - start)))
+    return sizes
 
 
 def _kernels_needing(found: Reach, toolchain: Toolchain) -> dict[str, set[str]]:
     """For each symbol that is live only through kernel registrations, the labels of those kernels."""
-    registrations = [symbol for symbol in found.owners if symbol.startswith("_ZN") and "BuildKernelCreateInfo" in symbol]
+    registrations = [
+        symbol for symbol in found.owners if symbol.startswith("_ZN") and "BuildKernelCreateInfo" in symbol
+    ]
     kernels = {symbol: Kernel.registered_by(text) for symbol, text in demangle(registrations, toolchain).items()}
     labels = {symbol: kernel.label for symbol, kernel in kernels.items() if kernel}
 

@@ -15,7 +15,7 @@ from ortsmith.runtime.fast import dispatch
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
 from ortsmith.runtime.fast.names import Name
-from ortsmith.runtime.fast.project import Project
+from ortsmith.runtime.fast.project import OWN, Project
 from ortsmith.runtime.fast.symbols import Reach, demangle, reach
 from ortsmith.runtime.fast.variants import Variants
 from ortsmith.runtime.progress import Progress
@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 
 
 class Closure:
-    def __init__(self, project: Project, locator: Locator, variants: Variants, compiler: Compiler, pool: Executor) -> None:
+    def __init__(
+        self, project: Project, locator: Locator, variants: Variants, compiler: Compiler, pool: Executor
+    ) -> None:
         self.units = project.units
         self.exports = project.exports
         self.locator = locator
@@ -42,8 +44,8 @@ class Closure:
 
     def resolve(self) -> tuple[list[Object], Reach]:
         """The objects, in CMake's order, with what is live in them."""
-        # Assembly takes no time, and macros hide what it defines.
-        due = {position for position, unit in enumerate(self.units) if unit.is_assembly and position not in self.objects}
+        # These take no time, and their text does not show what they define.
+        due = {position for position, unit in enumerate(self.units) if unit.is_assembly or unit.component == OWN}
         while True:
             self._compile(due)
             objects = [self.objects[position] for position in sorted(self.objects)]
@@ -51,7 +53,9 @@ class Closure:
             new = [symbol for symbol in found.undefined if symbol not in self.attempts]
             for symbol, readable in demangle(new, self.compiler.order.toolchain).items():
                 self.attempts[symbol] = self._attempts(Name.of(readable))
-            due = {position for symbol in found.undefined if (position := next(self.attempts[symbol], None)) is not None}
+            due = {
+                position for symbol in found.undefined if (position := next(self.attempts[symbol], None)) is not None
+            }
             if not due:
                 return objects, found
 
@@ -64,7 +68,9 @@ class Closure:
         """Asks one source after another for the symbol: first in part, then whole."""
         candidates = self.locator.candidates(name)
         if name.scopes == (dispatch.TABLE,):
-            candidates = [position for position, unit in enumerate(self.units) if self.variants.is_dispatch_table(unit)] or candidates
+            candidates = [
+                position for position, unit in enumerate(self.units) if self.variants.is_dispatch_table(unit)
+            ] or candidates
         for position in candidates:
             self.wanted[position].add(name)
             yield position

@@ -3,9 +3,7 @@
 import logging
 import re
 import threading
-from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -20,8 +18,9 @@ from ortsmith.runtime.fast.symbols import Symbols, read_bitcode, read_machine_co
 from ortsmith.runtime.order import Order
 
 PRECOMPILED = SNIPPETS / "precompiled.h"
-# A macro that is set before an include could change the header, so such a source reads its own.
-_CONFIGURES_HEADERS = re.compile(r"^#\s*(?:define|undef) (?!ORTSMITH_|DISABLE_CONTRIB_OPS).*^#\s*include", re.M | re.S)
+# A source that sets a macro for the headers to see must read them itself.
+_FIRST_PROJECT_INCLUDE = re.compile(r'^#\s*include "core/', re.MULTILINE)
+_OWN_MACRO = re.compile(r"^#\s*(?:define|undef) (?!ORTSMITH_|DISABLE_CONTRIB_OPS)", re.MULTILINE)
 _SYMBOLS = TypeAdapter(Symbols)
 
 log = logging.getLogger(__name__)
@@ -34,11 +33,6 @@ class Object:
     symbols: Symbols
 
 
-@cache
-def _settings(unit: Unit) -> frozenset[str]:
-    return frozenset(flag for flag in unit.command if not flag.startswith(("-I", "-isystem", "/")))
-
-
 class Compiler:
     """Safe to call from several threads. The caller holds the folder's lock."""
 
@@ -47,9 +41,7 @@ class Compiler:
         self.folder = folder / "objects"
         self.common = ("-w", *overlay.flags, *flags.COMPILE)
         self.compiled = 0
-        kernels = [unit for unit in project.units if unit.component == "onnxruntime_providers"]
-        typical = Counter(map(_settings, kernels)).most_common(1)[0][0]
-        self._typical = next(unit for unit in kernels if _settings(unit) == typical)
+        self._typical = project.typical
         self._key = key_of(self.common, PRECOMPILED.read_text(), code_key("runtime/fast/symbols.py"))
         self._header_lock = threading.Lock()
 
@@ -69,7 +61,8 @@ class Compiler:
 
     def _uses_header(self, unit: Unit, text: str) -> bool:
         is_core = unit.component.startswith("onnxruntime_") and unit.component != "onnxruntime_mlas"
-        return is_core and _settings(unit) <= _settings(self._typical) and not _CONFIGURES_HEADERS.search(text)
+        sets_macros = _OWN_MACRO.search(_FIRST_PROJECT_INCLUDE.split(text, 1)[0]) or "define EIGEN_" in text
+        return is_core and unit.settings <= self._typical.settings and not sets_macros
 
     def _command(self, unit: Unit, text: str) -> list[str]:
         if unit.is_assembly:

@@ -1,29 +1,37 @@
 """What the fast engine adds to ONNX Runtime's own flags."""
 
 from ortsmith.config.schema import BuildSettings
-from ortsmith.runtime.fast.project import Unit
+from ortsmith.runtime.fast.project import KERNELS, Unit
 
 COMPILE = (
     "-flto=full",
-    "-fvisibility=hidden",
+    # The version script hides all but the C API, so no class is seen outside. Unused virtual functions can go.
+    "-Xclang=-ftype-visibility=hidden",
     "-fvisibility-inlines-hidden",
+    "-fwhole-program-vtables",
+    "-fvirtual-function-elimination",
+    "-fno-sized-deallocation",
     # Messages name a file and a function: shorter, and the same wherever the source lies.
     "-D__FILE__=__FILE_NAME__",
     "-D__PRETTY_FUNCTION__=__func__",
 )
 LINK = (
     "-flto=full",
+    "-fwhole-program-vtables",
+    "-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0",  # crashes LLVM 19, and serves only retpolines
     "-Wl,--lto-O2,--icf=all,-O2",
+    # Hot loops were inlined when their source was compiled. Between sources, inline only what saves bytes.
+    "-Wl,-mllvm,-inline-threshold=5",
     # A fixed number, so that the bytes do not depend on the cores of the machine.
     "-Wl,--lto-partitions=4",
     "-Wl,--as-needed,--hash-style=gnu,--build-id=sha1",
 )
-# Where inference spends its time: kernels, their libraries, and the loop that runs them.
-HOT_COMPONENTS = ("onnxruntime_mlas", "onnxruntime_providers", "onnxruntime_util")
+# Where inference spends its time: kernels and their libraries.
+HOT_COMPONENTS = ("onnxruntime_mlas", KERNELS, "onnxruntime_util")
 
 
 def is_hot(unit: Unit) -> bool:
-    return unit.component in HOT_COMPONENTS and "op_reduction.generated" not in unit.source.parts
+    return unit.component in HOT_COMPONENTS and not unit.reduced_name
 
 
 def optimization(unit: Unit, settings: BuildSettings) -> tuple[str, ...]:

@@ -75,7 +75,9 @@ class Locator:
             )
 
         # A function in a namespace cannot be defined in a source that never names the namespace.
-        return sorted((p for p in positions if not namespaces or any(p in having for having in namespaces)), key=unlikeness)
+        return sorted(
+            (p for p in positions if not namespaces or any(p in having for having in namespaces)), key=unlikeness
+        )
 
 
 def _clues(source: str) -> set[str]:

@@ -3,7 +3,8 @@
 import json
 import re
 import shlex
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import UnsupportedTree
 from ortsmith.runtime.order import Order
+from ortsmith.runtime.reducer import GENERATED
 
+KERNELS = "onnxruntime_providers"
+OWN = "ortsmith"
 _VERSION_SCRIPT = "--version-script="
 
 
@@ -28,10 +32,21 @@ class Unit:
     """Its CMake target."""
     command: tuple[str, ...]
     """The compiler and its flags, without warnings, input or output."""
+    takes_type_overrides: bool
 
     @property
     def is_assembly(self) -> bool:
         return self.source.suffix.lower() in (".s", ".asm")
+
+    @property
+    def reduced_name(self) -> str | None:
+        """For a registration file, its path in the reducer's output."""
+        return self.source.as_posix().rpartition(f"{GENERATED}/")[2] if GENERATED in self.source.parts else None
+
+    @cached_property
+    def settings(self) -> frozenset[str]:
+        """Its flags, without the paths."""
+        return frozenset(flag for flag in self.command if not flag.startswith(("-I", "-isystem", "/")))
 
     @cached_property
     def text(self) -> str:
@@ -44,6 +59,17 @@ class Project:
     link: tuple[str, ...]
     """The link command, without objects or output."""
     exports: tuple[str, ...]
+
+    @cached_property
+    def typical(self) -> Unit:
+        """A kernel source with the flags that most of them have."""
+        kernels = [unit for unit in self.units if unit.component == KERNELS]
+        usual = Counter(unit.settings for unit in kernels).most_common(1)[0][0]
+        return next(unit for unit in kernels if unit.settings == usual)
+
+    def with_source(self, source: Path) -> "Project":
+        """Adds a source of our own."""
+        return replace(self, units=(*self.units, Unit(source, OWN, self.typical.command, takes_type_overrides=False)))
 
 
 def configure(order: Order, features: Features, folder: Path) -> Project:
@@ -66,7 +92,9 @@ def _read(order: Order, build: Path) -> Project:
         return processes.run(command, "Ninja failed", cwd=build, env=order.environment)
 
     steps = {step["output"]: step for step in json.loads(ninja("-t", "compdb", "-x"))}
-    links = [step["command"] for name, step in steps.items() if name.startswith(LIBRARY) and "-shared" in step["command"]]
+    links = [
+        step["command"] for name, step in steps.items() if name.startswith(LIBRARY) and "-shared" in step["command"]
+    ]
     if len(links) != 1:
         raise UnsupportedTree(f"its CMake files do not link {LIBRARY} in one step")
     link = _program(links[0], "-shared")
@@ -78,6 +106,8 @@ def _read(order: Order, build: Path) -> Project:
         if member.endswith(".o")
     ]
     units = tuple(_unit(steps[name], build) for name in dict.fromkeys(objects))
+    if not any(unit.component == KERNELS for unit in units):
+        raise UnsupportedTree(f"it has no {KERNELS} library")
     scripts = [Path(argument.partition(_VERSION_SCRIPT)[2]) for argument in link if _VERSION_SCRIPT in argument]
     if not scripts:
         raise UnsupportedTree("its link has no list of exported symbols")
@@ -100,7 +130,8 @@ def _unit(step: dict[str, str], build: Path) -> Unit:
     if "-MD" not in words or not component:
         raise UnsupportedTree(f"its CMake files compile {Path(step['file']).name} in an unknown way")
     flags = [word for word in words[: words.index("-MD")] if not re.match(r"-W(?![alp],)|-w$|-pedantic", word)]
-    return Unit(build / step["file"], component[1], tuple(flags))
+    own = [flag for flag in flags if GENERATED not in flag]
+    return Unit(build / step["file"], component[1], tuple(own), takes_type_overrides=own != flags)
 
 
 def _link_flags(compiler: str, arguments: list[str], inputs: set[str]) -> tuple[str, ...]:

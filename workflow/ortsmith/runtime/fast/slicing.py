@@ -9,7 +9,9 @@ from collections.abc import Collection
 
 from ortsmith.runtime.fast.names import Name
 
-_COMPUTE = re.compile(r"^(template <>\s+)?Status\s+([A-Za-z]+)(?:_\d+)?(?:<\w+>)?::Compute\([^{;]*(\{\n.*?^\})", re.M | re.S)
+_COMPUTE = re.compile(
+    r"^(template <>\s+)?Status\s+([A-Za-z]+)(?:_\d+)?(?:<\w+>)?::Compute\([^{;]*(\{\n.*?^\})", re.M | re.S
+)
 _INSTANTIATED_CLASS = re.compile(r"^template class (\w+)<[^;]*;", re.MULTILINE)
 _INSTANTIATED_FUNCTION = re.compile(r"^template void (\w+)<[^;]*;", re.MULTILINE)
 _SPECIALIZED = re.compile(r"^template <>\nvoid (\w+)<([\w:]+)[^{;]*(\{\n.*?^\})", re.MULTILINE | re.DOTALL)
@@ -68,4 +70,6 @@ def slice_math(source: str, wanted: Collection[Name]) -> str:
         return match[0] if is_wanted(words, match[2].split(",")[0]) else ""
 
     sliced = _MACRO_CALL.sub(macro_call, _SPECIALIZED.sub(specialization, source))
-    return _INSTANTIATED_FUNCTION.sub(lambda match: match[0] if is_wanted([match[1]], "") else blanked(match[0]), sliced)
+    return _INSTANTIATED_FUNCTION.sub(
+        lambda match: match[0] if is_wanted([match[1]], "") else blanked(match[0]), sliced
+    )

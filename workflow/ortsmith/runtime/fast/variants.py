@@ -5,11 +5,14 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
+from ortsmith.layout import OPERATORS
+from ortsmith.operators.parse import parse_operators
 from ortsmith.runtime.fast import dispatch, overlay, slicing
+from ortsmith.runtime.fast.implied import drop_implied_types
 from ortsmith.runtime.fast.names import Name
-from ortsmith.runtime.fast.project import Unit
+from ortsmith.runtime.fast.project import KERNELS, Unit
 from ortsmith.runtime.order import Order
-from ortsmith.runtime.reducer import GENERATED, reduce_kernels
+from ortsmith.runtime.reducer import reduce_kernels
 
 MATH = "onnxruntime/core/util/math_cpu.cc"
 
@@ -24,6 +27,10 @@ class Variants:
         self.headers = headers
         self.has_contrib = order.requirement.features.contrib_ops
         self.reduced = reduce_kernels(order)
+        # An extended build's optimizers add nodes at load, which may be of those types.
+        if not order.requirement.features.extended:
+            required = parse_operators(order.requirement.operators, OPERATORS)
+            self.reduced = {name: drop_implied_types(text, required) for name, text in self.reduced.items()}
         self.overrides = list(_OVERRIDE.finditer(self.reduced[overlay.TYPE_OVERRIDES]))
 
     def is_dispatch_table(self, unit: Unit) -> bool:
@@ -31,10 +38,10 @@ class Variants:
 
     def text(self, unit: Unit, wanted: Collection[Name] | None) -> str:
         """`wanted` is None for the whole source."""
-        if GENERATED in unit.source.parts:
+        if unit.reduced_name:
             # With no contrib kernel registered, the rest of their code is dead, so other objects can stay as they are.
             prelude = "" if self.has_contrib else "#define DISABLE_CONTRIB_OPS\n"
-            return f"{prelude}#line 1\n{self.reduced[unit.source.as_posix().rpartition(f'{GENERATED}/')[2]]}"
+            return f"{prelude}#line 1\n{self.reduced[unit.reduced_name]}"
         if self.is_dispatch_table(unit):
             header = _read(self.root / dispatch.HEADER)
             fields = dispatch.field_names(header) if wanted is None else {name.last for name in wanted}
@@ -44,7 +51,7 @@ class Variants:
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
             return unit.text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        if "providers" not in unit.component or not self.headers.has(overlay.KERNEL_GATE):
+        if unit.component != KERNELS or not self.headers.has(overlay.KERNEL_GATE):
             return f"{prelude}#line 1\n{unit.text}"
         if wanted is None:
             gate = '#include "core/framework/op_kernel.h"\n#undef ORTSMITH_OTHERWISE\n'
@@ -53,7 +60,7 @@ class Variants:
 
     def _overrides_for(self, unit: Unit) -> str:
         """Only those that the source can see a use of, so that another operator's new type does not recompile it."""
-        if not any(GENERATED in flag for flag in unit.command):  # as in ONNX Runtime's build: kernels only
+        if not unit.takes_type_overrides:
             return ""
         seen, pending = {unit.source}, [unit.source]
         while pending:
