@@ -14,7 +14,10 @@ ENVS = PROJECT / "envs"
 
 
 class Cache(Record):
-    """Shared between projects. Everything under `builds` is safe to delete."""
+    """Shared between projects. Everything under `builds` is safe to delete.
+
+    Its folders may be links to elsewhere. They are resolved, to match the paths that CMake records.
+    """
 
     root: Path
 
@@ -25,15 +28,15 @@ class Cache(Record):
 
     @property
     def downloads(self) -> Path:
-        return self.root / "downloads"
+        return (self.root / "downloads").resolve()
 
     @property
     def envs(self) -> Path:
-        return self.root / "envs"
+        return (self.root / "envs").resolve()
 
     @property
     def builds(self) -> Path:
-        return self.root / "builds"
+        return (self.root / "builds").resolve()
 
     @property
     def runtimes(self) -> Path:

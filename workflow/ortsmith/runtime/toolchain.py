@@ -1,6 +1,7 @@
 """The compiler, linker and system libraries of one target."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,9 @@ from ortsmith.locations import Cache
 from ortsmith.targets import Target
 
 # Each of these would change a build without changing its key.
-_IGNORED_VARIABLES = ("CC", "CXX", "ASM", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "ASMFLAGS", "LDFLAGS", "CPATH")
-_IGNORED_VARIABLES += ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_RUN_PATH", "CCC_OVERRIDE_OPTIONS")
+_IGNORED_VARIABLES = re.compile(
+    r"CC|CXX|ASM|(C|CXX|CPP|ASM|LD)FLAGS|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH|LD_RUN_PATH|CCC_\w+|CMAKE_\w+"
+)
 
 
 def toolchain_key(target: Target, own: Path | None) -> str:
@@ -67,6 +69,5 @@ class Toolchain:
         return defines
 
     def environment(self) -> dict[str, str]:
-        kept = {name: value for name, value in os.environ.items() if name not in _IGNORED_VARIABLES}
-        kept = {name: value for name, value in kept.items() if not name.startswith("CMAKE_")}
+        kept = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
         return kept | {"PATH": os.pathsep.join([str(self.llvm), str(self.build_tools), os.defpath])}

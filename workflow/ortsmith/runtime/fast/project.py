@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -88,7 +89,7 @@ def configure(order: Order, features: Features, folder: Path) -> Project:
 
 def _read(order: Order, build: Path) -> Project:
     def ninja(*arguments: str) -> str:
-        command = [order.toolchain.build_tools / "ninja", f"-j{order.compilers}", *arguments]
+        command = [str(order.toolchain.build_tools / "ninja"), f"-j{order.compilers}", *arguments]
         return processes.run(command, "Ninja failed", cwd=build, env=order.environment)
 
     steps = {step["output"]: step for step in json.loads(ninja("-t", "compdb", "-x"))}
@@ -121,7 +122,7 @@ def _program(line: str, flag: str) -> list[str]:
     """The one command of a shell line that has `flag`."""
     words = shlex.split(line)
     ends = [-1, *(n for n, word in enumerate(words) if word == "&&"), len(words)]
-    return next(words[a + 1 : b] for a, b in zip(ends, ends[1:], strict=False) if flag in words[a + 1 : b])
+    return next(words[a + 1 : b] for a, b in pairwise(ends) if flag in words[a + 1 : b])
 
 
 def _unit(step: dict[str, str], build: Path) -> Unit:

@@ -27,7 +27,7 @@ class Symbols:
 
 def read_bitcode(path: Path, toolchain: Toolchain) -> Symbols:
     """From the summary that the linker itself uses to drop dead code."""
-    command = [toolchain.tool("llvm-dis"), "--print-thinlto-index-only", path, "-o", "-"]
+    command = [toolchain.tool("llvm-dis"), "--print-thinlto-index-only", str(path), "-o", "-"]
     entries = _ENTRY.findall(processes.run(command, f"Cannot read {path}"))
     local = ("internal", "private", "appending")
     names = {n: f"{name}{LOCAL}{path.stem}" if linkage in local else name for n, name, linkage, _ in entries}

@@ -1,5 +1,10 @@
 // Symbols that GCC 8's libstdc++ lacks, in terms of those it has. The static library's would bring
-// the string streams and every standard exception with them.
+// the string streams, directory traversal and every standard exception with them.
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstring>
+#include <filesystem>
 #include <new>
 #include <sstream>
 
@@ -13,4 +18,12 @@ extern "C" void _ZNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEC1Ev
 
 extern "C" void _ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEC1Ev(void* self) {
   new (self) std::stringstream(std::ios::out | std::ios::in);
+}
+
+// ONNX Runtime catches this failure as a std::exception, and passes its text on.
+std::uintmax_t std::filesystem::file_size(const path& file) {
+  struct stat status;
+  const int problem = stat(file.c_str(), &status) ? errno : S_ISREG(status.st_mode) ? 0 : EISDIR;
+  if (problem) __throw_runtime_error(("cannot get the size of " + file.native() + ": " + strerror(problem)).c_str());
+  return status.st_size;
 }

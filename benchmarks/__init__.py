@@ -1,0 +1,1 @@
+"""ortsmith against ONNX Runtime's documented minimal build. `python -m benchmarks --help`."""

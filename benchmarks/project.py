@@ -1,0 +1,80 @@
+"""A project folder that is run the way users run it, and the upstream recipe for the same models."""
+
+import contextlib
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from benchmarks.cost import Cost, cost_of
+from benchmarks.workloads import Models
+from ortsmith import files
+from ortsmith.config.load import load_config
+from ortsmith.keys import key_of
+from ortsmith.layout import LIBRARY, Layout
+from ortsmith.locations import PROJECT, Cache
+from ortsmith.outcomes import Requirements
+from ortsmith.planning import make_plan
+from ortsmith.runtime import buildpy
+from ortsmith.runtime.order import Order
+
+CORES = len(os.sched_getaffinity(0))
+SNAKEMAKE = (sys.executable, "-m", "snakemake", f"--cores={CORES}")
+
+
+def use_private_builds(work: Path) -> None:
+    """Downloads and environments stay shared with the user's cache, so they are never timed."""
+    shared, private = Cache.of_user(), work / "cache"
+    private.mkdir(parents=True, exist_ok=True)
+    for name, folder in (("downloads", shared.downloads), ("envs", shared.envs)):
+        folder.mkdir(parents=True, exist_ok=True)
+        (private / name).unlink(missing_ok=True)
+        (private / name).symlink_to(folder)
+    os.environ["ORTSMITH_CACHE"] = str(private)
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    target: str = "linux-x86_64"
+    exceptions: bool = False
+
+    def configure(self, models: Models) -> None:
+        config = {"models": models, "targets": [self.target], "build": {"exceptions": self.exceptions}}
+        files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config))
+
+    def run(self, stage: str) -> Cost:
+        return cost_of([*SNAKEMAKE, "--snakefile", PROJECT / "Snakefile", stage], self.folder, os.environ)
+
+    @property
+    def layout(self) -> Layout:
+        with contextlib.chdir(self.folder):
+            plan = make_plan(load_config())
+        return Layout(plan.model_copy(update={"results": self.folder / plan.results}))
+
+    @property
+    def library(self) -> Path:
+        return self.layout.shipped(self.target).library
+
+
+class Recipe:
+    """`build.py --minimal_build --enable_reduced_operator_type_support --config MinSizeRel`, with the project's
+    operators, compiler, source and exceptions, and with ML operators off unless a model needs them."""
+
+    def __init__(self, project: Project, work: Path) -> None:
+        layout = project.layout
+        requirement = Requirements.read(layout.requirements).targets[project.target]
+        self.order = Order(layout.plan, layout.plan.targets[project.target], requirement, CORES)
+        always_on = dict.fromkeys(("contrib_ops", "sparse", "optional", "float8"), True)
+        features = requirement.features.model_copy(update=always_on)
+        self.command = buildpy.command(self.order, features, self.order.sources.root, layout.operators)
+        self.folder = work / "upstream" / f"{project.target}-{key_of(buildpy.feature_flags(self.order, features))}"
+        self.library = self.folder / "MinSizeRel" / LIBRARY
+
+    def build(self) -> Cost:
+        """Incremental, if the folder holds an earlier build."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        command = [*self.command, "--build_dir", str(self.folder), "--update", "--build", f"--parallel={CORES}"]
+        return cost_of(command, self.folder, self.order.environment)
