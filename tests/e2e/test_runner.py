@@ -33,9 +33,9 @@ def stock(default_project, monkeypatch):
 
 
 @pytest.fixture(params=["linux-x86_64", "linux-aarch64"])
-def shipped(default_project, monkeypatch, request):
-    monkeypatch.chdir(default_project.path)
-    return runner_for(default_project, request.param)
+def shipped(both_targets, monkeypatch, request):
+    monkeypatch.chdir(both_targets.path)
+    return runner_for(both_targets, request.param)
 
 
 def scenario(folder, node, x, x_type=FLOATS, y_type=FLOATS, **settings):

@@ -12,8 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ortsmith import processes
-from ortsmith.sources.identity import is_debian
+from support.debian import unpack_packages
 
 PACKAGES = ("slurmctld", "slurmd", "slurm-client", "munge", "iproute2")
 UNSHARE = ("unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child")
@@ -90,19 +89,9 @@ class Slurm:
         """Skips the calling test where the cluster cannot run."""
         if os.geteuid() != 0:
             pytest.skip("starting Slurm needs root")
-        if not is_debian():
-            pytest.skip("Slurm is taken from Debian's packages")
         if subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
             pytest.skip("this machine does not allow private namespaces")
-        for name in ("lists/partial", "archives/partial", "root"):
-            (folder / name).mkdir(parents=True)
-        apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
-        apt += ["-o", f"Dir::Cache::Archives={folder}/archives", "-o", "Debug::NoLocking=1"]
-        processes.run([*apt, "update"], "Cannot list Debian's packages")
-        download = ["install", "--download-only", "--reinstall", "--no-install-recommends", *PACKAGES]
-        processes.run([*apt, *download], "Cannot download Slurm")
-        for package in folder.glob("archives/*.deb"):
-            processes.run(["dpkg-deb", "--extract", package, folder / "root"], f"Cannot unpack {package.name}")
+        unpack_packages(PACKAGES, folder)
         for daemon in folder.glob("root/usr/sbin/*-wlm"):  # links that installing would have made
             daemon.with_name(daemon.name.removesuffix("-wlm")).symlink_to(daemon.name)
         return cls(folder / "root")

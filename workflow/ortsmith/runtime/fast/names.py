@@ -62,4 +62,4 @@ class Name:
 
     @property
     def is_standard(self) -> bool:
-        return self.scopes[:1] in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or self.last.startswith("_")
+        return self.scopes[:1] in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or (not self.scopes and self.last[:1] == "_")

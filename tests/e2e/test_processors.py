@@ -1,0 +1,32 @@
+"""MLAS picks kernels by processor. Each choice must find its code in the library."""
+
+import pytest
+
+from ortsmith.devices import QemuDevice
+from ortsmith.environments.emulator import emulator_for
+from ortsmith.targets import TARGETS
+from ortsmith.verify.verdicts import verify_on
+from support.debian import unpack_packages
+
+
+def problems_on(project, target, prefix, monkeypatch):
+    monkeypatch.chdir(project.path)
+    verification = verify_on(QemuDevice(prefix), project.plan, target, threads=2)
+    assert {"float", "double", "half", "int8"} < verification.models.keys()
+    return {name: verdict.problems for name, verdict in verification.models.items() if verdict.problems}
+
+
+@pytest.fixture(scope="module")
+def qemu_x86(tmp_path_factory):
+    return unpack_packages(["qemu-user-static"], tmp_path_factory.mktemp("qemu")) / "usr/bin/qemu-x86_64-static"
+
+
+@pytest.mark.parametrize("cpu", ["Nehalem", "SandyBridge", "Haswell"], ids=["no AVX", "AVX", "AVX2"])
+def test_x86(both_targets, qemu_x86, cpu, monkeypatch):
+    assert problems_on(both_targets, "linux-x86_64", [str(qemu_x86), "-cpu", cpu], monkeypatch) == {}
+
+
+@pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76", "max"])
+def test_arm(both_targets, cpu, monkeypatch):
+    emulator = emulator_for(TARGETS["linux-aarch64"], both_targets.plan.cache)
+    assert problems_on(both_targets, "linux-aarch64", emulator.command(cpu), monkeypatch) == {}

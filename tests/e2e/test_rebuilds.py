@@ -1,0 +1,73 @@
+"""With real compiles: the bytes depend on the inputs alone, and the cost on the change."""
+
+import os
+import re
+import shutil
+import signal
+import time
+
+import onnx
+
+from ortsmith import files
+from ortsmith.locations import PROJECT
+from support.caches import without_builds
+from support.real import RealProject
+
+
+def compiled(output):
+    return sum(map(int, re.findall(r"compiled (\d+) sources", output)))
+
+
+def test_a_then_b_then_a_gives_the_same_bytes(default_project, tmp_path):
+    project = RealProject.create(tmp_path / "project", default_project.cache)
+    a = project.settings["models"]
+    text = '<ir_version: 8, opset_import: ["" : 17]> g (double[4] x) => (double[4] y) { s = Sin(x)  y = Add(s, x) }'
+    onnx.save(onnx.parser.parse_model(text), project.path / "b.onnx")
+
+    project.configure(models=a | {"b": "b.onnx"})
+    assert compiled(project.run("verify")) <= 3
+    assert project.library().read_bytes() != default_project.library().read_bytes()
+
+    project.configure(models=a)
+    assert "build_runtime" not in project.run("verify")
+    assert project.library().read_bytes() == default_project.library().read_bytes()
+
+    # Link A anew, now that B's objects lie among its own.
+    key = project.manifest().runtime.key
+    for path in (*project.plan.cache.runtimes.glob(f"{key}*"), project.path / "results"):
+        files.remove(path)
+    output = project.run("verify")
+    assert "build_runtime" in output
+    assert compiled(output) == 0
+    assert project.library().read_bytes() == default_project.library().read_bytes()
+
+
+def test_another_checkout_gives_the_same_bytes_though_killed_midway(default_project, tmp_path):
+    checkout = tmp_path / "another checkout"
+    for name in ("workflow", "envs", "profiles"):
+        shutil.copytree(PROJECT / name, checkout / name)
+    shutil.copy(PROJECT / "Snakefile", checkout)
+    cache = without_builds(tmp_path / "another cache")
+    (cache / "downloads").unlink()  # so that the source, too, lies elsewhere
+    project = RealProject.create(tmp_path / "another project", cache)
+
+    process = project.start("verify", checkout=checkout)
+    while len(list(cache.glob("builds/objects/*/objects/*.json"))) < 70:
+        assert process.poll() is None, process.communicate()[0]
+        time.sleep(0.5)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.communicate()
+
+    assert compiled(project.run("verify", checkout=checkout)) > 0
+    assert project.library().read_bytes() == default_project.library().read_bytes()
+    assert project.manifest().runtime == default_project.manifest().runtime
+
+
+def test_two_runs_share_one_build(default_project, tmp_path):
+    text = '<ir_version: 8, opset_import: ["" : 17]> g (float[4] x) => (float[4] y) { y = Floor(x) }'
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "floor.onnx")
+    models = {"langid": default_project.settings["models"]["langid"], "floor": str(tmp_path / "floor.onnx")}
+    projects = [RealProject.create(tmp_path / name, default_project.cache, models=models) for name in "ab"]
+    outputs = [process.communicate()[0] for process in [project.start("verify") for project in projects]]
+    assert [project.manifest().verification.status for project in projects] == ["passed", "passed"]
+    assert sum("and linked" in output for output in outputs) <= 1
