@@ -8,6 +8,14 @@ layout = paths.layout
 WORKER = paths.worker
 
 
+onstart:
+    paths.start()
+
+
+onerror:
+    paths.repeat_errors()
+
+
 wildcard_constraints:
     target="|".join(paths.plan.targets),
     key="[0-9a-f]+",

@@ -3,7 +3,6 @@ import sys
 
 import pytest
 
-from ortsmith import files
 from ortsmith.operators.required import Operator
 from ortsmith.outcomes import Sizes
 from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, format_size
@@ -82,10 +81,3 @@ def test_an_unverified_target_is_never_shown_as_passed(tmp_path, capsys):
     for text in (capsys.readouterr().out, shipment.layout.report.read_text().partition("<body>")[2]):
         assert "cannot run or emulate vax" in text
         assert "passed" not in text
-
-
-def test_benchmarks_of_a_removed_target_go(tmp_path):
-    shipment = make_shipment(tmp_path)
-    files.write_text(shipment.layout.benchmarks("gone"), "{}")
-    reported(shipment)
-    assert not shipment.layout.benchmarks("gone").exists()

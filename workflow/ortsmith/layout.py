@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith import files
+from ortsmith.keys import key_of
 from ortsmith.plan import Plan, PlannedModel
-from ortsmith.targets import Family
+from ortsmith.targets import TARGETS, Family
 
 LIBRARY = "libonnxruntime.so"
 OPERATORS = "required_operators.config"
@@ -106,6 +107,20 @@ class Layout:
     def work(self) -> Path:
         return self.root / ".work"
 
+    @property
+    def ledgers(self) -> Path:
+        """Apart from the work folder, which may be deleted."""
+        return self.root / ".ortsmith"
+
+    @property
+    def errors(self) -> Path:
+        """The messages of this run's failed jobs."""
+        return self.work / "errors"
+
+    @property
+    def dropped_targets(self) -> list[str]:
+        return [target for target in TARGETS if target not in self.plan.targets]
+
     def log(self, name: str) -> Path:
         return self.root / "logs" / f"{name}.log"
 
@@ -130,6 +145,10 @@ class Layout:
         return self.optimized_graphs / f"{slug}.onnx"
 
     @property
+    def publish_stamp(self) -> Path:
+        return self.stamp("publish", self.plan.key)
+
+    @property
     def requirements(self) -> Path:
         """The merge's `Requirements`."""
         return self.stamp("operators", f"{self.plan.operators_key}.json")
@@ -138,21 +157,39 @@ class Layout:
     def operators(self) -> Path:
         return self.root / OPERATORS
 
+    @property
+    def source_trees(self) -> Path:
+        return self.root / "source"
+
     def source(self, target: str) -> Path:
-        return self.root / "source" / target
+        return self.source_trees / target
+
+    def source_stamps(self, target: str) -> Path:
+        return self.source(target) / ".ortsmith"
 
     def source_stamp(self, target: str, key: str) -> Path:
-        return self.source(target) / ".ortsmith" / key
+        return self.source_stamps(target) / key
+
+    def runtimes(self, target: str) -> Path:
+        return self.work / "runtimes" / target
 
     def runtime(self, target: str, key: str) -> RuntimeFolder:
-        return RuntimeFolder(self.work / "runtimes" / target / key)
+        return RuntimeFolder(self.runtimes(target) / key)
 
     def runtime_stamp(self, target: str, key: str, how: str) -> Path:
         """`how` is `built` or `restored`."""
         return self.runtime(target, key).folder.with_name(f"{key}.{how}")
 
+    def runtime_stamps(self, target: str, key: str) -> tuple[Path, Path]:
+        return self.runtime_stamp(target, key, "built"), self.runtime_stamp(target, key, "restored")
+
     def shipped(self, target: str) -> Shipped:
         return Shipped(self.root / target)
+
+    def shipped_files(self, target: str) -> list[Path]:
+        """Those that verification reads."""
+        shipped = self.shipped(target)
+        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models)]
 
     def symbols(self, target: str) -> Path:
         return self.root / "symbols" / target / f"{LIBRARY}.debug"
@@ -162,6 +199,17 @@ class Layout:
 
     def verify_stamp(self, target: str) -> Path:
         return self.stamp(f"verify/{target}", self.plan.key)
+
+    @property
+    def _benchmark_key(self) -> str:
+        return key_of(self.plan.key, self.plan.config.benchmark)
+
+    def benchmark_stamp(self, target: str) -> Path:
+        return self.stamp(f"benchmark/{target}", self._benchmark_key)
+
+    @property
+    def report_stamp(self) -> Path:
+        return self.stamp("report", self._benchmark_key)
 
     def benchmarks(self, target: str) -> Path:
         return self.root / "benchmarks" / f"{target}.json"

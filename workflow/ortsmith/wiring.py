@@ -2,11 +2,12 @@
 
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ortsmith import files
 from ortsmith.config.load import DEFAULT_CONFIG, LoadedConfig, load_config
 from ortsmith.environments.catalog import build_environments, key_of_environment
 from ortsmith.errors import OrtsmithError
@@ -15,6 +16,8 @@ from ortsmith.layout import Layout
 from ortsmith.outcomes import Requirements
 from ortsmith.plan import Plan
 from ortsmith.planning import make_plan
+from ortsmith.publishing.guard import begin_run, refuse_overwriting
+from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
 from ortsmith.store.runtimes import RuntimeStore
 
@@ -25,18 +28,27 @@ Checkpoints = Any
 
 
 def load(workflow: Any, config: Mapping[str, object]) -> "Wiring":
-    """Takes the Snakefile's globals. A bad config ends Snakemake with the message alone."""
-    try:
+    """Takes the Snakefile's globals."""
+    with _plain_errors():
         return Wiring(make_plan(_config_of(workflow, config)))
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Ends Snakemake with the message alone."""
+    try:
+        yield
     except (OrtsmithError, OSError) as error:
         sys.exit(f"error: {error}")
 
 
 def _config_of(workflow: Any, config: Mapping[str, object]) -> LoadedConfig:
-    if workflow.modifier.is_module:
+    if not workflow.modifier.is_main_snakefile():
         return load_config([], config) if config else load_config()
     # Snakemake's own reading of these files accepts duplicates and loses line numbers.
-    paths = [Path(path) for path in workflow.config_settings.configfiles]
+    here = Path.cwd()
+    given = map(Path, workflow.config_settings.configfiles)
+    paths = [path.relative_to(here) if path.is_relative_to(here) else path for path in given]
     return load_config(paths or [DEFAULT_CONFIG], workflow.config_settings.config)
 
 
@@ -44,11 +56,36 @@ class Wiring:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.layout = Layout(plan)
+        refuse_overwriting(self.layout)
+        self._distrust_stamps()
         # A file, not a parameter: it is too long for a command line, and a change to it is no reason to rerun a job.
-        stored = PLANS / f"{key_of(plan)}.json"
-        if not stored.exists():
-            plan.write(stored)
-        self.worker = shlex.join([sys.executable, "-P", "-m", "ortsmith.worker", str(stored)])
+        self.stored = PLANS / f"{key_of(plan)}.json"
+        self._store()
+        self.worker = shlex.join([sys.executable, "-P", "-m", "ortsmith.worker", str(self.stored)])
+
+    def _store(self) -> None:
+        if not self.stored.exists():
+            self.plan.write(self.stored)
+
+    def _distrust_stamps(self) -> None:
+        """Snakemake misses the loss of files that rules cannot name, such as headers and external data."""
+        layout = self.layout
+        ledgers = {layout.ship_stamp(target): Ledger.of_shipped(layout, target) for target in self.plan.targets}
+        for stamp, ledger in (ledgers | {layout.publish_stamp: Ledger.of_graphs(layout)}).items():
+            if stamp.exists() and not ledger.is_whole():
+                files.remove(stamp)
+
+    def start(self) -> None:
+        """Runs before the first job, but not in a dry run or a cluster's job."""
+        with _plain_errors():
+            begin_run(self.layout)
+            files.keep_only(PLANS, [self.stored.name])
+            self._store()
+
+    def repeat_errors(self) -> None:
+        """Snakemake prints a screen of its own after a job's message."""
+        for path in sorted(self.layout.errors.glob("*.txt")):
+            print(path.read_text(encoding="utf-8"), file=sys.stderr)
 
     def for_targets(self, path: Callable[[str], Path]) -> list[Path]:
         return [path(target) for target in self.plan.targets]
@@ -69,10 +106,6 @@ class Wiring:
     def graphs(self) -> list[Path]:
         return [self.layout.optimized(slug) for slug in self.plan.models]
 
-    @cached_property
-    def graphs_stamp(self) -> Path:
-        return self.layout.stamp("publish", key_of([model.id for model in self.plan.models.values()]))
-
     @property
     def source_stamp(self) -> Path:
         return self.layout.stamp("source", self.plan.source.key)
@@ -81,24 +114,9 @@ class Wiring:
         names = build_environments(self.plan.targets[wildcards.target].target, self.plan.config.build)
         return [self.source_stamp, *map(self.environment, names)]
 
-    def shipped_files(self, target: str) -> list[Path]:
-        shipped = self.layout.shipped(target)
-        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models)]
-
-    @property
-    def benchmark_key(self) -> str:
-        return key_of(self.plan.key, self.plan.config.benchmark)
-
-    def benchmark_stamp(self, target: str) -> Path:
-        return self.layout.stamp(f"benchmark/{target}", self.benchmark_key)
-
-    @property
-    def report_stamp(self) -> Path:
-        return self.layout.stamp("report", self.benchmark_key)
-
     @property
     def converted(self) -> list[Path]:
-        return [*self.graphs, self.graphs_stamp]
+        return [*self.graphs, self.layout.publish_stamp]
 
     @property
     def merged(self) -> list[Path]:
@@ -107,7 +125,7 @@ class Wiring:
     @property
     def built(self) -> list[Path]:
         manifests = self.for_targets(lambda target: self.layout.shipped(target).manifest)
-        shipped = [path for target in self.plan.targets for path in self.shipped_files(target)]
+        shipped = [path for target in self.plan.targets for path in self.layout.shipped_files(target)]
         return [*self.merged, *shipped, *manifests, *self.for_targets(self.layout.ship_stamp)]
 
     @property
@@ -116,11 +134,15 @@ class Wiring:
 
     @property
     def benchmarked(self) -> list[Path]:
-        return [*self.verified, *self.for_targets(self.layout.benchmarks), *self.for_targets(self.benchmark_stamp)]
+        return [
+            *self.verified,
+            *self.for_targets(self.layout.benchmarks),
+            *self.for_targets(self.layout.benchmark_stamp),
+        ]
 
     @property
     def reported(self) -> list[Path]:
-        return [*self.benchmarked, self.layout.summary, self.layout.report, self.report_stamp]
+        return [*self.benchmarked, self.layout.summary, self.layout.report, self.layout.report_stamp]
 
 
 class AfterMerge:
@@ -139,7 +161,7 @@ class AfterMerge:
     def _runtime_stamp(self, target: str) -> Path:
         """Restoring needs neither source nor toolchain, so it is a rule of its own."""
         key = self._runtime_key(target)
-        built, restored = (self.layout.runtime_stamp(target, key, how) for how in ("built", "restored"))
+        built, restored = self.layout.runtime_stamps(target, key)
         if built.exists():
             return built
         return restored if restored.exists() or RuntimeStore.of(self.plan).has(key) else built

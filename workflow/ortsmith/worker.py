@@ -5,13 +5,16 @@ import importlib
 import logging
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from ortsmith import files
 from ortsmith.environments import converter
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
+from ortsmith.keys import key_of
 from ortsmith.plan import Plan
+from ortsmith.publishing.guard import begin_job
 
 NEED_CONVERTER = {"convert", "merge", "verify", "benchmark"}
 
@@ -27,21 +30,36 @@ def main() -> int:
     parser.add_argument("subject", nargs="?", default="")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
+    job = Job(Plan.read(args.plan), args.subject, args.threads, args.done)
     try:
+        begin_job(job.layout)
         _start_logging(args.log)
-        job = Job(Plan.read(args.plan), args.subject, args.threads, args.done)
         if args.stage in NEED_CONVERTER:
             converter.activate(job.plan.cache, job.plan.config.onnxruntime)
         importlib.import_module(f"ortsmith.stages.{args.stage}").run(job)
+        if args.stage == "convert":
+            _refuse_changed_model(job)
         if not job.done.exists():
             files.write_text(job.done, "")
     except (OrtsmithError, OSError) as error:
         log.debug("Failed", exc_info=True)
-        log.error("\nerror: %s\nLog: %s\n", error, args.log)
+        message = f"\nerror: {error}\nLog: {args.log}\n"
+        log.error("%s", message)
+        with suppress(OSError):  # a full disk
+            files.write_text(job.layout.errors / f"{key_of(message)}.txt", message)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+def _refuse_changed_model(job: Job) -> None:
+    """A model saved since planning would be filed under the key of its earlier bytes."""
+    from ortsmith.models.discover import input_digests
+
+    if not input_digests(job.model.settings, job.model.where).items() <= job.model.ingredients.items():
+        files.remove(job.done)
+        raise OrtsmithError(f"{job.model.where}: its files changed during the run. Run again.")
 
 
 def _start_logging(path: Path) -> None:
@@ -51,6 +69,7 @@ def _start_logging(path: Path) -> None:
     log.addHandler(terminal)
     log.addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
     log.setLevel(logging.DEBUG)
+    log.propagate = False  # ONNX Runtime's tools give the root logger a handler that prints everything
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ rule benchmark_target:
         paths.for_targets(layout.verify_stamp),
     output:
         layout.benchmarks("{target}"),
-        done=paths.benchmark_stamp("{target}"),
+        done=layout.benchmark_stamp("{target}"),
     log:
         layout.log("benchmark/{target}"),
     threads: workflow.cores  # so that it runs alone

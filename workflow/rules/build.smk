@@ -23,10 +23,11 @@ rule restore_runtime:
 rule ship_target:
     input:
         paths.conversions,
+        ancient(layout.publish_stamp),
         layout.requirements,
         later.runtime,
     output:
-        paths.shipped_files("{target}"),
+        layout.shipped_files("{target}"),
         layout.shipped("{target}").manifest,
         done=layout.ship_stamp("{target}"),
     log:

@@ -14,7 +14,7 @@ rule publish_graphs:
         paths.conversions,
     output:
         paths.graphs,
-        done=paths.graphs_stamp,
+        done=layout.publish_stamp,
     log:
         layout.log("publish"),
     localrule: True

@@ -2,6 +2,7 @@
 checkpoint merge_operators:
     input:
         paths.conversions,
+        ancient(layout.publish_stamp),
     output:
         layout.operators,
         done=layout.requirements,

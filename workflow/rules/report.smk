@@ -1,11 +1,11 @@
 rule write_report:
     input:
         paths.for_targets(layout.benchmarks),
-        paths.for_targets(paths.benchmark_stamp),
+        paths.for_targets(layout.benchmark_stamp),
     output:
         layout.summary,
         layout.report,
-        done=paths.report_stamp,
+        done=layout.report_stamp,
     log:
         layout.log("report"),
     localrule: True

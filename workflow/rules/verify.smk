@@ -1,6 +1,6 @@
 rule verify_target:
     input:
-        paths.shipped_files("{target}"),
+        layout.shipped_files("{target}"),
         layout.ship_stamp("{target}"),
     output:
         layout.verify_stamp("{target}"),

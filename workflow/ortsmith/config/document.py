@@ -1,5 +1,6 @@
 """YAML as written: scalars stay text (so `1.20` is not 1.2), and every value keeps its line."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ortsmith.errors import OrtsmithError
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20
 MAX_VALUES = 200_000
+
+UNUSABLE = re.compile("[\0\ud800-\udfff]")
 
 Location = tuple[str | int, ...]
 
@@ -50,6 +53,8 @@ def parse_document(content: bytes | str, name: str) -> Document:
         raise OrtsmithError(f"{name}{line}: not valid YAML: {error.problem}.") from error
     except yaml.YAMLError as error:
         raise OrtsmithError(f"{name}: not UTF-8 text ({str(error).splitlines()[0]}). Save it as UTF-8.") from error
+    except (ValueError, OverflowError) as error:  # from an escape past the last code point
+        raise OrtsmithError(f"{name}: not valid YAML: {error}. Put text with backslashes in single quotes.") from error
     except RecursionError as error:
         raise OrtsmithError(f"{name}: nested more than {MAX_DEPTH} levels deep.") from error
     if root is not None and not isinstance(root, yaml.MappingNode):
@@ -76,7 +81,15 @@ class _Reader:
         if isinstance(node, yaml.SequenceNode):
             self.places.update({(*location, n): self.place(item) for n, item in enumerate(node.value)})
             return [self.value(item, (*location, n), depth + 1) for n, item in enumerate(node.value)]
-        return None if node.tag.endswith(":null") else node.value
+        return None if node.tag.endswith(":null") else self.text(node)
+
+    def text(self, node: yaml.Node) -> str:
+        if UNUSABLE.search(node.value):
+            raise OrtsmithError(
+                f"{self.place(node)}: `{ascii(node.value)[1:-1]}` holds a character that no name or path can. "
+                "Put text with backslashes in single quotes."
+            )
+        return str(node.value)
 
     def mapping(self, node: yaml.MappingNode, location: Location, depth: int = 0) -> dict[str, object]:
         inherited: dict[str, object] = {}
@@ -91,7 +104,7 @@ class _Reader:
                         raise OrtsmithError(f"{self.place(key)}: `<<` must refer to a mapping.")
                     inherited = values | inherited
                 continue
-            at = (*location, key.value)
+            at = (*location, self.text(key))
             if key.value in own:
                 raise OrtsmithError(f"{self.place(key)}: `{key.value}` is already set at {self.places[at]}. Keep one.")
             self.places[at] = self.place(key)

@@ -17,6 +17,7 @@ from ortsmith.errors import OrtsmithError, did_you_mean
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 SHOWN_PROBLEMS = 10
+SIZE_EXPECTED = "expected a size such as `900 kB`, not `{}`."
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def load_config(paths: Sequence[Path] = (DEFAULT_CONFIG,), overrides: Mapping[st
         text = json.dumps(overrides, default=str, ensure_ascii=False)
         documents.append(Document(parse_document(text, "config").values, {(): "config"}))
     document = functools.reduce(Document.overridden_by, documents)
+    _check_size_text(document)
     try:
         return LoadedConfig(Config.model_validate(document.values), document)
     except ValidationError as error:
@@ -43,11 +45,24 @@ def load_config(paths: Sequence[Path] = (DEFAULT_CONFIG,), overrides: Mapping[st
         raise OrtsmithError("\n".join(lines[:SHOWN_PROBLEMS])) from error
 
 
+def _check_size_text(document: Document) -> None:
+    """pydantic stops reading a size at the first odd character, so it takes `1,200 kB` for one byte."""
+    build = document.values.get("build")
+    size = build.get("max_size") if isinstance(build, dict) else None
+    if size is not None and not re.fullmatch(r"\d{1,15}(\.\d+)?\s*[A-Za-z]*", str(size)):
+        raise OrtsmithError(f"{document.where(('build', 'max_size'))}: {SIZE_EXPECTED.format(size)}")
+
+
 def _describe(problem: ErrorDetails) -> tuple[Location, str]:
     location, given = problem["loc"], problem["input"]
-    if str(location[-1]).startswith(("bool", "literal[")) and problem["type"] != "extra_forbidden":
+    if location[0] == "build" and len(location) == 3 and isinstance(location[-1], str):
         return location[:-1], f"expected true, false or auto, not `{given}`."  # one branch of a `Switch`
     match problem["type"]:
+        case "extra_forbidden" if location[-1] == "optimize":
+            return location, (
+                "transforms such as quantization are not built yet. Remove this setting: "
+                "lossless optimization always runs, and a model that you have quantized yourself works."
+            )
         case "extra_forbidden":
             names = list(_settings_at(location[:-1]).model_fields)
             hint = did_you_mean(str(location[-1]), names) or (f" Known here: {', '.join(names)}." if names else "")
@@ -58,12 +73,20 @@ def _describe(problem: ErrorDetails) -> tuple[Location, str]:
             return location, f"expected {expected}, not `{given}`.{hint}"
         case "string_pattern_mismatch" if location == ("onnxruntime",):
             return location, f"expected a full version such as 1.21.0, not `{given}`."
+        case "string_pattern_mismatch" if digits := re.search(r"a-f\]\{(\d+)", problem["ctx"]["pattern"]):
+            return location, f"expected {digits[1]} lowercase hexadecimal digits, not `{given}`."
+        case "bool_parsing" | "bool_type":
+            return location, f"expected true or false, not `{given}`."
+        case "byte_size" | "byte_size_unit":
+            return location, SIZE_EXPECTED.format(given)
+        case "model_type" if location[0] == "models" and len(location) == 2:
+            return location, "expected a path, or settings such as `path:` below it."
         case "tuple_type":
             return location, "expected a list, such as `[a, b]`."
         case "dict_type" | "model_type":
             return location, "expected `name: value` lines below it."
-        case "too_short" if given:
-            return location, "has no valid entry."
+        case "too_short":
+            return location, "has no valid entry." if given else "expected at least one entry."
         case _:
             return location, problem["msg"].removeprefix("Value error, ") + "."
 

@@ -1,14 +1,26 @@
 """Every setting. The JSON Schema and the reference page are generated from these classes."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import ByteSize, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from ortsmith.record import Record
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+# Unlike Path.expanduser, this leaves the name of an unknown user as it is.
+LocalPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 Switch = bool | Literal["auto"]
 TargetName = Literal["host", "linux-x86_64", "linux-aarch64"]
 
@@ -33,7 +45,7 @@ class Tolerance(Settings):
 class ModelSettings(Settings):
     """One model. A plain string stands for `path`."""
 
-    path: Path | None = None
+    path: LocalPath | None = None
     """The `.onnx` file: on disk, or inside the `pypi` wheel or the `huggingface` repository."""
     url: str | None = None
     """Download the model from this address."""
@@ -43,7 +55,7 @@ class ModelSettings(Settings):
     """Take the model from this repository, written `owner/name` or `owner/name@revision`."""
     sha256: Sha256 | None = None
     """Digest of the `.onnx` file. Required for `url`, `pypi` and `huggingface`."""
-    samples: Path | None = None
+    samples: LocalPath | None = None
     """Inputs to verify with: an `.npz` of arrays by input name, or a folder of `.npz` or `test_data_set_*`."""
     shapes: dict[str, tuple[NonNegativeInt, ...]] = {}
     """Shapes of the generated inputs, by input name, when there are no samples."""
@@ -111,7 +123,7 @@ class BuildSettings(Settings):
     """Support for `com.microsoft` operators. `auto` follows the models."""
     max_size: ByteSize | None = None
     """Fail if a library is larger than this, such as `900 kB`."""
-    toolchain: Path | None = None
+    toolchain: LocalPath | None = None
     """Your own LLVM: a folder whose `bin/` has `clang`, `ld.lld` and the `llvm-*` tools."""
 
 
@@ -146,9 +158,9 @@ class Config(Settings):
     """One version for the converter and the runtime."""
     models: dict[str, ModelSettings] = {}
     """The models to ship, by name."""
-    model_dirs: tuple[Path, ...] = ()
+    model_dirs: tuple[LocalPath, ...] = ()
     """Folders searched recursively for more `.onnx` files."""
-    operator_configs: tuple[Path, ...] = ()
+    operator_configs: tuple[LocalPath, ...] = ()
     """Hand-written operator configs to merge in."""
     targets: Annotated[tuple[TargetName, ...], Field(min_length=1)] = ("host",)
     """What to build for."""

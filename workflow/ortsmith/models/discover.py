@@ -2,9 +2,12 @@
 
 import os
 import re
+import unicodedata
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
+from ortsmith.config.document import UNUSABLE
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
@@ -20,37 +23,53 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
     for name, settings in models.items():
         yield name, loaded.where("models", name), settings
     # A file that has an entry of its own, or lies under two of the folders, is still one model.
-    seen = {model.path.absolute() for model in models.values() if model.path and not model.is_remote}
+    seen = {_identity(model.path) for model in models.values() if model.path and not model.is_remote}
     for number, folder in enumerate(loaded.config.model_dirs):
         where = loaded.where("model_dirs", number)
-        found = list(onnx_files(existing(folder, where), {results.resolve()})) if not folder.is_file() else []
+        found = onnx_files(existing(folder, where), results) if not folder.is_file() else []
         if not found:
             raise OrtsmithError(f"{where}: {folder} is not a folder with .onnx files in it.")
         for path in found:
-            if path.absolute() not in seen:
-                seen.add(path.absolute())
+            if UNUSABLE.search(str(path)):
+                raise OrtsmithError(f"{where}: the name of {os.fsencode(path)!r} is not UTF-8. Rename it.")
+            if _identity(path) not in seen:
+                seen.add(_identity(path))
                 yield path.relative_to(folder).with_suffix("").as_posix(), where, ModelSettings(path=path)
 
 
-def onnx_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    if folder.resolve() in skipped:
-        return
-    for path in sorted(folder.iterdir()):
-        if path.name.startswith("."):  # macOS's `._m.onnx`, `.git`, `.venv`
+def _identity(path: Path) -> tuple[str, str]:
+    """A link to a file counts as a model of its own, since its name is what gets shipped."""
+    return os.path.realpath(path.parent), path.name
+
+
+def onnx_files(root: Path, results: Path) -> list[Path]:
+    """Each folder is searched once, and links come last, so that a folder keeps its own name."""
+    searched, found, waiting = {os.path.realpath(results)} - {os.path.realpath(root)}, [], deque([root])
+    while waiting:
+        folder = waiting.pop()
+        if (real := os.path.realpath(folder)) in searched:
             continue
-        if path.is_dir():
-            yield from onnx_files(path, skipped | {folder.resolve()})
-        elif path.suffix.lower() == ".onnx":
-            yield path
+        searched.add(real)
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith("."):  # macOS's `._m.onnx`, `.git`, `.venv`
+                continue
+            if path.is_dir():
+                (waiting.appendleft if path.is_symlink() else waiting.append)(path)
+            elif path.suffix.lower() == ".onnx":
+                found.append(path)
+    return sorted(found)
 
 
 def slug_of(name: str) -> str:
-    slug = re.sub(r"[^\w.-]|^[.-]|^$", "_", name.replace("/", "__"))
+    composed = unicodedata.normalize("NFC", name)  # macOS stores an accent apart from its letter
+    slug = re.sub(r"[^\w.-]|^[.-]|^$", "_", composed.replace("/", "__"))
     return slug if len(slug.encode()) <= MAX_SLUG_BYTES else f"{slug[:30]}_{key_of(name)}"
 
 
 def existing(path: Path, where: str) -> Path:
     if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it accepts any text
+        if os.path.lexists(path):
+            raise OrtsmithError(f"{where}: {path} is a broken link to {path.readlink()}.")
         neighbours = [str(other) for other in path.parent.iterdir()] if os.path.isdir(path.parent) else []  # noqa: PTH112
         hint = did_you_mean(str(path), neighbours) or " Paths are relative to the working directory."
         raise OrtsmithError(f"{where}: {path} does not exist.{hint}")

@@ -7,12 +7,14 @@ from ortsmith import files
 from ortsmith.config.schema import Config
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
-from ortsmith.layout import clear_stamps
+from ortsmith.layout import Layout, clear_stamps
 from ortsmith.operators.borrowed import with_borrowed_types
 from ortsmith.operators.features import features_needed, is_contrib
-from ortsmith.operators.parse import read_operators
+from ortsmith.operators.parse import parse_operators, read_operators
 from ortsmith.operators.required import ML, RequiredOperators, union
 from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, TypeSupport
+from ortsmith.plan import Plan
+from ortsmith.publishing import outdated
 from ortsmith.targets import Family
 
 
@@ -26,34 +28,45 @@ class Need:
 
 
 def run(job: Job) -> None:
-    config = job.plan.config
-    handwritten = list(_handwritten(job))
-    merged, requirements = [], {}
-    for family in job.plan.families:
-        needs = [*_converted(job, family), *handwritten]
+    layout = job.layout
+    requirements = requirements_of(layout)
+    clear_stamps(job.done)
+    keys = {name: each.runtime_key(job.plan.targets[name]) for name, each in requirements.targets.items()}
+    for target, key in keys.items():
+        if not layout.source_stamp(target, key).exists():
+            outdated.withdraw_source(layout, target)
+    for step in ("build", "restore", "source"):
+        outdated.keep_logs(layout, step, [f"{target}-{key}" for target, key in keys.items()])
+    merged = union(parse_operators(each.operators, name) for name, each in requirements.targets.items())
+    files.write_text(layout.operators, merged.text)
+    requirements.write(layout.requirements)
+
+
+def requirements_of(layout: Layout) -> Requirements:
+    """The models must have been converted."""
+    plan, config = layout.plan, layout.plan.config
+    handwritten = list(_handwritten(plan))
+    by_family = {}
+    for family in plan.families:
+        needs = [*_converted(layout, family), *handwritten]
         required = union(need.required for need in needs)
         required = with_borrowed_types(required) if config.build.type_reduction else required.without_types()
-        merged.append(required)
-        requirements[family] = Requirement(operators=required.text, features=_features(needs, config))
-
-    clear_stamps(job.done)
-    files.write_text(job.layout.operators, union(merged).text)
-    targets = {name: requirements[planned.target.family] for name, planned in job.plan.targets.items()}
-    Requirements(targets=targets).write(job.layout.requirements)
+        by_family[family] = Requirement(operators=required.text, features=_features(needs, config))
+    return Requirements(targets={name: by_family[planned.target.family] for name, planned in plan.targets.items()})
 
 
-def _converted(job: Job, family: Family) -> Iterator[Need]:
-    for model in job.plan.models.values():
-        conversion = job.layout.conversion(model)
+def _converted(layout: Layout, family: Family) -> Iterator[Need]:
+    for model in layout.plan.models.values():
+        conversion = layout.conversion(model)
         support = ConvertedModel.read(conversion.record).type_support
         yield Need(model.where, read_operators(conversion.operators(family)), support)
 
 
-def _handwritten(job: Job) -> Iterator[Need]:
-    for path in job.plan.config.operator_configs:
+def _handwritten(plan: Plan) -> Iterator[Need]:
+    for path in plan.config.operator_configs:
         from ortsmith.operators.handwritten import load_handwritten  # imports ONNX Runtime, which is slow
 
-        yield Need(str(path), load_handwritten(path, job.plan.families))
+        yield Need(str(path), load_handwritten(path, plan.families))
 
 
 def _features(needs: list[Need], config: Config) -> Features:

@@ -1,17 +1,44 @@
-"""Makes `results/optimized/` hold the optimized graphs of the plan's models, and nothing else."""
+"""Publishes the optimized graphs, and withdraws every result that was made for another plan.
+
+All later steps wait for it. It waits for the conversions, so a bad model costs no earlier result.
+"""
 
 from ortsmith import files
 from ortsmith.job import Job
-from ortsmith.layout import clear_stamps
+from ortsmith.layout import Layout, clear_stamps
+from ortsmith.publishing import outdated
+from ortsmith.publishing.ledger import Ledger
 
 
 def run(job: Job) -> None:
     clear_stamps(job.done)
-    layout, models = job.layout, job.plan.models.values()
-    published = set()
-    for model in models:
-        for source in layout.conversion(model).optimized.iterdir():
-            files.copy(source, layout.optimized_graphs / source.name)
-            published.add(source.name)
-    files.keep_only(layout.optimized_graphs, published)
-    files.keep_only(layout.conversions, {model.id for model in models})
+    layout = job.layout
+    copies = {
+        layout.optimized_graphs / source.name: source
+        for model in job.plan.models.values()
+        for source in layout.conversion(model).optimized.iterdir()
+    }
+    ledger = Ledger.of_graphs(layout)
+    _withdraw(layout, lost_a_model=any(path not in copies for path in ledger.files()))
+    ledger.replace(copies)
+    for destination, source in copies.items():
+        files.copy(source, destination)
+
+    ids = {model.id for model in job.plan.models.values()}
+    files.keep_only(layout.conversions, ids)
+    files.keep_only(layout.stamp("download", "any").parent, ids)
+    for step in ("convert", "download"):
+        outdated.keep_logs(layout, step, ids)
+
+
+def _withdraw(layout: Layout, lost_a_model: bool) -> None:
+    if not layout.requirements.exists():
+        clear_stamps(layout.requirements)
+        files.remove(layout.operators)
+    for target in layout.dropped_targets:
+        outdated.remove_target(layout, target)
+    for target in layout.plan.targets:
+        if not layout.ship_stamp(target).exists():
+            outdated.withdraw_shipped(layout, target)
+        if lost_a_model:
+            outdated.withdraw_source(layout, target)

@@ -14,8 +14,6 @@ from ortsmith.report.table import print_summary
 def run(job: Job) -> None:
     clear_stamps(job.done)
     layout = job.layout
-    benchmarks = [layout.benchmarks(target) for target in job.plan.targets]
-    files.keep_only(benchmarks[0].parent, {path.name for path in benchmarks})
     summary = summarize(layout)
     summary.write(layout.summary)
     files.write_text(layout.report, render_page(summary))

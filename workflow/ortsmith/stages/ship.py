@@ -1,15 +1,13 @@
-"""Fills one target's shipped folder, and removes results that the config no longer asks for."""
-
-import shutil
+"""Fills one target's shipped folder."""
 
 from ortsmith import files
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
-from ortsmith.layout import LIBRARY, Layout, clear_stamps
+from ortsmith.layout import LIBRARY
 from ortsmith.manifest import describe_shipped
 from ortsmith.outcomes import Runtime
-from ortsmith.sources.prepare import is_fetched
-from ortsmith.targets import TARGETS
+from ortsmith.publishing.ledger import Ledger
+from ortsmith.publishing.outdated import withdraw_shipped
 
 LARGEST_SHOWN = 5
 
@@ -20,32 +18,26 @@ def run(job: Job) -> None:
     source = layout.runtime(target, key)
     runtime = Runtime.read(source.record)
     shipped = layout.shipped(target)
-    clear_stamps(job.done)
-    clear_stamps(layout.verify_stamp(target))
-    _remove_outdated(layout, target, key)
+    withdraw_shipped(layout, target)
+    files.keep_only(layout.runtimes(target), [key, *(stamp.name for stamp in layout.runtime_stamps(target, key))])
     _check_size(job, runtime)
 
-    shutil.copytree(source.shipped, shipped.folder)
-    if runtime.soname != LIBRARY:  # the name that a linked program asks the loader for
-        shipped.library.with_name(runtime.soname).symlink_to(LIBRARY)
-    files.copy(source.symbols, layout.symbols(target))
+    copies = {
+        shipped.folder / path.relative_to(source.shipped): path for path in source.shipped.rglob("*") if path.is_file()
+    }
+    copies[layout.symbols(target)] = source.symbols
     for model in job.plan.models.values():
-        files.copy(layout.conversion(model).ort(job.target.target.family), shipped.model(model.slug))
+        copies[shipped.model(model.slug)] = layout.conversion(model).ort(job.target.target.family)
+    # The name that a linked program asks the loader for.
+    links = [shipped.library.with_name(runtime.soname)] if runtime.soname not in ("", LIBRARY) else []
+    Ledger.of_shipped(layout, target).replace([*copies, *links, shipped.operators, shipped.manifest])
+    for destination, path in copies.items():
+        files.copy(path, destination)
+    for link in links:
+        files.remove(link)
+        link.symlink_to(LIBRARY)
     files.write_text(shipped.operators, job.requirement.operators)
     describe_shipped(job).write(shipped.manifest)
-
-
-def _remove_outdated(layout: Layout, target: str, key: str) -> None:
-    for path in (layout.shipped(target).folder, layout.benchmarks(target), layout.summary, layout.report):
-        files.remove(path)
-    files.keep_only(layout.runtime(target, key).folder.parent, (key, f"{key}.built", f"{key}.restored"))
-    for other in TARGETS.keys() - layout.plan.targets.keys():
-        for path in (layout.shipped(other).folder, layout.source(other), layout.symbols(other).parent):
-            shutil.rmtree(path, ignore_errors=True)  # the jobs of several targets do this at once
-        files.remove(layout.benchmarks(other))
-    # A run that has the source rewrites the tree itself, and may be doing so now.
-    if not is_fetched(layout.plan) and not layout.source_stamp(target, key).exists():
-        files.remove(layout.source(target))
 
 
 def _check_size(job: Job, runtime: Runtime) -> None:

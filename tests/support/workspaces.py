@@ -1,0 +1,179 @@
+"""A project folder for the real `snakemake` command, with stand-in runtimes so that nothing is compiled."""
+
+import contextlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import yaml
+
+from ortsmith import files
+from ortsmith.config.load import load_config
+from ortsmith.config.schema import Config
+from ortsmith.environments.converter import ensure_converter
+from ortsmith.layout import Layout, RuntimeFolder
+from ortsmith.locations import PROJECT, Cache
+from ortsmith.outcomes import Runtime
+from ortsmith.planning import make_plan
+from ortsmith.store.runtimes import RuntimeStore
+from ortsmith.targets import host_target
+from support.conversions import merged, model, save
+from support.shipments import SIZES
+
+HOST = host_target().name
+OTHER = "linux-aarch64" if HOST == "linux-x86_64" else "linux-x86_64"
+WIDTH = 512  # enough for the weights to be stored as external data
+RUNNER = Path(__file__).with_name("standin_runner.py")
+
+
+def lasting_cache():
+    """The user's cache, so that the converter is installed once for all sessions."""
+    cache = Cache.of_user()
+    ensure_converter(cache, Config().onnxruntime)
+    cache.downloads.mkdir(exist_ok=True)
+    return cache
+
+
+class Workspace:
+    def __init__(self, root, lasting):
+        self.root = root
+        self.folder = root / "my project"
+        self.results = self.folder / "results"
+        self.cache = Cache(root=root / "cache")
+        self.folder.mkdir(parents=True)
+        self.cache.root.mkdir()
+        self.cache.downloads.symlink_to(lasting.downloads)
+        self.cache.envs.symlink_to(lasting.envs)
+        # The mirror is empty, so a run that wants to compile fails at the download.
+        (root / "mirror").mkdir()
+        self.config = {"models": {}, "source": {"mirror": str(root / "mirror")}}
+        self.environment = os.environ | {"ORTSMITH_CACHE": str(self.cache.root)}
+        # Compiling Snakemake's modules would take most of each run.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def put_model(self, name, operator="Add", weight=1.0, external=False, element="float"):
+        path = self.folder / "models" / f"{name}.onnx"
+        files.remove(path.with_suffix(".data"))
+        text = f"g ({element}[{WIDTH}] x) => ({element}[{WIDTH}] y) {{ y = {operator}(x, w) }}"
+        weights = np.full(WIDTH, weight, "float32" if element == "float" else element)
+        options = {"save_as_external_data": True, "location": f"{name}.data"} if external else {}
+        save(model(text, w=weights), path, **options)
+        self.config["models"][name] = f"models/{name}.onnx"
+        return path
+
+    def save_config(self):
+        files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(self.config))
+
+    def seed(self, store=None):
+        """Converts from nothing, in this process, and stores the runtimes that this asks for.
+
+        Returns that clean run's layout and requirements.
+        """
+        self.save_config()
+        files.remove(self.root / "clean")
+        with contextlib.chdir(self.folder):
+            plan = make_plan(load_config()).model_copy(update={"results": self.root / "clean", "cache": self.cache})
+            requirements = merged(plan)
+        for name, requirement in requirements.items():
+            runtime = RuntimeFolder(self.root / "clean" / "standin" / name)
+            _write_standin(runtime, requirement, plan.targets[name])
+            (store or RuntimeStore.of(plan)).save(requirement.runtime_key(plan.targets[name]), runtime.folder)
+        return Layout(plan), requirements
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "snakemake", "--cores", "2", "-s", str(PROJECT / "Snakefile"), *arguments]
+
+    def run(self, *arguments, succeeds=True):
+        """Returns all that Snakemake printed."""
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (done.returncode == 0) == succeeds, done.stdout
+        assert "Traceback" not in done.stdout, done.stdout
+        return done.stdout
+
+    def build(self, target="build"):
+        """Runs Snakemake, checks its results against a clean run's, and returns the rules that ran."""
+        clean = self.seed()
+        output = self.run(target)
+        self.assert_matches(*clean)
+        return rules_in(output)
+
+    def public_files(self):
+        paths = (path.relative_to(self.results) for path in self.results.rglob("*") if not path.is_dir())
+        return {str(path) for path in paths if path.parts[0] not in (".work", ".ortsmith", "logs")}
+
+    def assert_matches(self, clean, requirements):
+        plan = clean.plan
+        expected = {"required_operators.config"}
+        for each in plan.models.values():
+            for graph in clean.conversion(each).optimized.iterdir():
+                expected.add(f"optimized/{graph.name}")
+            assert behaviour(self.results / f"optimized/{each.slug}.onnx") == behaviour(
+                self.folder / each.settings.path
+            )
+        assert (self.results / "required_operators.config").read_text() == clean.operators.read_text()
+        for target, requirement in requirements.items():
+            shipped = self.results / target
+            manifest = json.loads((shipped / "manifest.json").read_text())
+            assert (shipped / "lib/libonnxruntime.so").read_text() == requirement.runtime_key(plan.targets[target])
+            assert (shipped / "required_operators.config").read_text() == requirement.operators
+            inputs = {slug: each["inputs"] for slug, each in manifest["models"].items()}
+            assert inputs == {slug: each.ingredients for slug, each in plan.models.items()}
+            for slug, each in plan.models.items():
+                assert behaviour(shipped / f"models/{slug}.ort") == behaviour(self.folder / each.settings.path)
+            names = ["lib/libonnxruntime.so", "lib/libonnxruntime.so.1", "include/api.h", "required_operators.config"]
+            names += [f"models/{slug}.ort" for slug in plan.models]
+            assert set(manifest["files"]) == set(names)
+            expected |= {f"{target}/{name}" for name in (*names, "manifest.json")}
+            expected.add(f"symbols/{target}/libonnxruntime.so.debug")
+        reports = {"summary.json", "report.html", *(f"benchmarks/{target}.json" for target in plan.targets)}
+        assert self.public_files() - reports == expected
+        if (self.results / "summary.json").exists():
+            summary = json.loads((self.results / "summary.json").read_text())["targets"]
+            assert summary.keys() == plan.targets.keys()
+            assert all(each["models"].keys() == plan.models.keys() for each in summary.values())
+
+
+def rules_in(output):
+    starts = ("rule ", "localrule ", "checkpoint ", "localcheckpoint ")
+    return [line.split()[1].rstrip(":") for line in output.splitlines() if line.startswith(starts)]
+
+
+def behaviour(path):
+    """`.ort` bytes differ from run to run, so models are compared by what they compute."""
+    session = onnxruntime.InferenceSession(path)
+    element = session.get_inputs()[0].type.removeprefix("tensor(").removesuffix(")").replace("float", "float32")
+    return session.run(None, {"x": np.arange(WIDTH, dtype=element)})[0].tolist()
+
+
+def _write_standin(runtime, requirement, planned):
+    key = requirement.runtime_key(planned)
+    for path in (runtime.library, runtime.symbols, runtime.shipped / "include/api.h"):
+        files.write_text(path, key)
+    command = shlex.join(["env", "ORT_DISABLE_TELEMETRY=1", sys.executable, "-P", str(RUNNER)])
+    files.write_text(runtime.runner, f'#!/bin/sh\nexec {command} "$@"\n')
+    runtime.runner.chmod(0o755)
+    Runtime(
+        key=key,
+        ingredients=requirement.ingredients(planned),
+        onnxruntime="1.21.0",
+        source={},
+        toolchain="none",
+        engine="fast",
+        flags=(),
+        shortcuts={"precompiled header": "applied", "trimmed MLAS": "its table has another form"},
+        soname="libonnxruntime.so.1",
+        needs={},
+        sizes=SIZES,
+    ).write(runtime.record)

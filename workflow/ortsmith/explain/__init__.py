@@ -1,0 +1,1 @@
+"""What `ortsmith explain` says."""
