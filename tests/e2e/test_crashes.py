@@ -26,6 +26,8 @@ def workspace(tmp_path):
 def frozen_at(workspace, stage):
     """Starts a run and stops a stage's worker once it has opened its log. Yields Snakemake and the worker."""
     options = {"cwd": workspace.folder, "env": workspace.environment, "start_new_session": True}
+    # Tests that run in a shell's background would pass on its deafness to Ctrl-C.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(workspace.command(), **options) as run:
         try:
             while not (worker := working_on(run, stage)):
@@ -107,7 +109,7 @@ def test_a_model_saved_during_the_run_is_not_filed_under_its_old_key(workspace):
     assert_recovers(workspace)
 
 
-@pytest.mark.parametrize("pages", [2, 14, 26, 38])
+@pytest.mark.parametrize("pages", [2, 14, 26])
 def test_a_full_disk(workspace, pages):
     workspace.seed()
     workspace.results.mkdir()

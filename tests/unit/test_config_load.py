@@ -51,6 +51,7 @@ def load(content, **overrides):
         ("optimize: auto", "not built yet"),
         ("models:\n\tm: a", "c.yaml:2: not valid YAML"),
         ("models: {}\n---\nmodels: {}", "c.yaml:2: not valid YAML"),
+        ("models:\xa0a\ntargets: [host]", "Line 1 has a no-break space"),
         ("- a", "c.yaml:1: expected settings"),
         ('models: {m: "a\\0b"}', "c.yaml:1: `a\\x00b` holds a character"),
         ('models: {"\\ud800": a}', "c.yaml:1: `\\ud800` holds a character"),

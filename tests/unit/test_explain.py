@@ -90,7 +90,7 @@ def test_new_operators_and_types_are_named_once_converted(explain, project):
     project.put_model("whole", element="int64")
     convert_all(project)
     text = explain()
-    assert "runtime: compile (changed: operators)\n  new operators: Mul (opset 14)" in text
+    assert "runtime: compile (changed: operators)\n    new operators: Mul (opset 14)" in text
     assert "as last shipped" in text
     project.seed()
     assert "runtime: restore from the cache (changed: operators)" in explain()

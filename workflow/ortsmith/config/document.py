@@ -50,7 +50,7 @@ def parse_document(content: bytes | str, name: str) -> Document:
         root = yaml.compose(content, Loader=yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise OrtsmithError(f"{name}{line}: not valid YAML: {error.problem}.") from error
+        raise OrtsmithError(f"{name}{line}: not valid YAML: {error.problem}.{_lookalike(error)}") from error
     except yaml.YAMLError as error:
         raise OrtsmithError(f"{name}: not UTF-8 text ({str(error).splitlines()[0]}). Save it as UTF-8.") from error
     except (ValueError, OverflowError) as error:  # from an escape past the last code point
@@ -61,6 +61,17 @@ def parse_document(content: bytes | str, name: str) -> Document:
         raise OrtsmithError(f"{name}:{root.start_mark.line + 1}: expected settings such as `models:`.")
     reader = _Reader(name)
     return Document(reader.mapping(root, ()) if root else {}, reader.places)
+
+
+def _lookalike(error: yaml.MarkedYAMLError) -> str:
+    """Text pasted from a page has characters that look like spaces, and the error comes a little after them."""
+    mark = error.problem_mark
+    lines = (mark.buffer or "").splitlines()[: mark.line + 1] if mark else []
+    for number, line in reversed(list(enumerate(lines, 1))):
+        for character, name in (("\xa0", "a no-break space"), ("\t", "a tab")):
+            if character in line.partition("#")[0]:
+                return f" Line {number} has {name}: use plain spaces."
+    return ""
 
 
 class _Reader:

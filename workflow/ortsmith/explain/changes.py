@@ -16,8 +16,8 @@ WORDING = {"model": "model bytes", "ortsmith": "ortsmith's code"}
 
 def describe_changes(state: State) -> Iterator[str]:
     yield "Models"
-    for slug, model in state.plan.models.items():
-        yield f"  {model.name}: {_conversion(state, model) if slug in state.unconverted else 'unchanged'}"
+    for model in state.plan.models.values():
+        yield f"  {model.name}: {_model(state, model)}"
     shipped = {slug: model.name for each in state.manifests.values() for slug, model in each.models.items()}
     yield from (
         f"  {name}: remove (not in the config)" for slug, name in shipped.items() if slug not in state.plan.models
@@ -34,12 +34,15 @@ def _changed(before: Mapping[str, str], now: Mapping[str, str]) -> str:
     return ", ".join(WORDING.get(name, name) for name in {**now, **before} if before.get(name) != now.get(name))
 
 
-def _conversion(state: State, model: PlannedModel) -> str:
+def _model(state: State, model: PlannedModel) -> str:
+    is_converted = model.slug not in state.unconverted
+    action = "already converted" if is_converted else "convert"
     for manifest in state.manifests.values():
         if before := manifest.models.get(model.slug):
-            changed = _changed(before.inputs, model.ingredients)
-            return f"convert (changed: {changed})" if changed else "convert (its work files are gone)"
-    return "convert (not shipped yet)"
+            if changed := _changed(before.inputs, model.ingredients):
+                return f"{action} (changed: {changed})"
+            return "unchanged" if is_converted else "convert (its work files are gone)"
+    return f"{action} (not shipped yet)"
 
 
 def _runtime(state: State, target: str) -> Iterator[str]:

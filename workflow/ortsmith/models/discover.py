@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ortsmith.config.document import UNUSABLE
@@ -26,7 +26,7 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
     seen = {_identity(model.path) for model in models.values() if model.path and not model.is_remote}
     for number, folder in enumerate(loaded.config.model_dirs):
         where = loaded.where("model_dirs", number)
-        found = onnx_files(existing(folder, where), results) if not folder.is_file() else []
+        found = onnx_files(existing(folder, where), [results]) if not folder.is_file() else []
         if not found:
             raise OrtsmithError(f"{where}: {folder} is not a folder with .onnx files in it.")
         for path in found:
@@ -42,9 +42,9 @@ def _identity(path: Path) -> tuple[str, str]:
     return os.path.realpath(path.parent), path.name
 
 
-def onnx_files(root: Path, results: Path) -> list[Path]:
+def onnx_files(root: Path, skipped: Iterable[Path] = ()) -> list[Path]:
     """Each folder is searched once, and links come last, so that a folder keeps its own name."""
-    searched, found, waiting = {os.path.realpath(results)} - {os.path.realpath(root)}, [], deque([root])
+    searched, found, waiting = set(map(os.path.realpath, skipped)) - {os.path.realpath(root)}, [], deque([root])
     while waiting:
         folder = waiting.pop()
         if (real := os.path.realpath(folder)) in searched:
