@@ -2,8 +2,6 @@
 scheduler: greedy
 # Every job's output carries the key of its inputs and code in its path.
 rerun-triggers: [mtime]
-# Records of outputs would only pile up.
-drop-metadata: true
 # Snakemake's lock outlives a killed run. The workflow takes one of its own, which does not.
 nolock: true
 # A killed run's unfinished jobs are redone.

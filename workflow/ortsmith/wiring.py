@@ -1,5 +1,6 @@
 """What the rules read: the plan, and which files each of them needs."""
 
+import gc
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -29,6 +30,7 @@ Checkpoints = Any
 
 def load(workflow: Any, config: Mapping[str, object]) -> "Wiring":
     """Takes the Snakefile's globals."""
+    gc.freeze()  # what is imported by now stays, so searching it for garbage only slows the run
     with _plain_errors():
         return Wiring(make_plan(_config_of(workflow, config)))
 

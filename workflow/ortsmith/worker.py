@@ -1,6 +1,7 @@
 """The process behind every rule: `python -m ortsmith.worker PLAN STAGE DONE LOG [SUBJECT]`."""
 
 import argparse
+import gc
 import importlib
 import logging
 import signal
@@ -73,4 +74,6 @@ def _start_logging(path: Path) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    status = main()
+    gc.freeze()  # spares the exit a search of every imported module for garbage
+    sys.exit(status)
