@@ -59,10 +59,13 @@ class Closure:
             if not due:
                 return objects, found
 
-    def compile_everything(self) -> None:
-        """The last resort, for a symbol that no guess has found."""
-        self.whole.update(range(len(self.units)))
-        self._compile(self.whole)
+    def widen(self) -> bool:
+        """The last resort, for a symbol that no guess has found: the dependencies' sources, and then the rest."""
+        rest = set(range(len(self.units))) - self.whole
+        dependencies = {position for position in rest if not self.units[position].component.startswith("onnxruntime")}
+        self.whole |= dependencies or rest
+        self._compile(dependencies or rest)
+        return bool(rest)
 
     def _attempts(self, name: Name) -> Iterator[int]:
         """Asks one source after another for the symbol: first in part, then whole."""

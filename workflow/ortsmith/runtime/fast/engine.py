@@ -43,16 +43,17 @@ def build_fast(order: Order, library: Path) -> Linked:
         pool.submit(compiler.precompiled_header)
         locator = Locator(project.units, folder / f"index-{code_key('runtime/fast/locator.py')}.json")
         closure = Closure(project, locator, variants.result(), compiler, pool)
-        objects, found = closure.resolve()
-        try:
-            _link(order, project, objects, found, library, folder)
-        except OrtsmithError as error:
-            if "undefined" not in str(error):
-                raise
-            log.warning("%s: a symbol was not where it seemed to be, so all sources are compiled.", name)
-            closure.compile_everything()
+        while True:
             objects, found = closure.resolve()
-            _link(order, project, objects, found, library, folder)
+            try:
+                _link(order, project, objects, found, library, folder)
+                break
+            except OrtsmithError as error:
+                if "undefined" not in str(error):
+                    raise
+                log.warning("%s: a symbol was not where it seemed to be, so more sources are compiled.", name)
+                if not closure.widen():
+                    raise
     log.info(
         "%s: compiled %d sources, and linked %d of %d", name, compiler.compiled, len(found.linked), len(project.units)
     )

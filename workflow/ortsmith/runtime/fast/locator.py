@@ -10,7 +10,7 @@ from ortsmith import files
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import Unit
 
-WEAK_GUESSES = 3
+WEAK_GUESSES = 5
 
 _COMMENTS_AND_STRINGS = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 # Code at namespace level is not indented in any of these projects. A macro's arguments may start a line below.
@@ -23,13 +23,13 @@ _WORD = re.compile(r"[A-Za-z_]\w*")
 
 class Locator:
     """Has an index from clues to sources. `Class::name` and `name(` mark definitions, `op:Name` marks a
-    macro's argument in a source with kernels, and a bare word any mention."""
+    macro's argument in a source with kernels, and a bare word any mention, also in its header."""
 
     def __init__(self, units: Sequence[Unit], stored: Path) -> None:
         if not stored.exists():
             index = defaultdict(list)
             for position, unit in enumerate(units):
-                for clue in () if unit.is_assembly else _clues(unit.text):
+                for clue in () if unit.is_assembly else _clues(unit.text) | _companion_words(unit):
                     index[clue].append(position)
             files.write_text(stored, json.dumps(index))
         self.index: dict[str, list[int]] = json.loads(stored.read_bytes())
@@ -47,8 +47,9 @@ class Locator:
             word = name.last.lstrip("~") or scope
             likely = [f"{scope}::{name.last}", f"{name.last}("]
         ranked = [position for clue in likely for position in self._ranked(self._having(clue), name, word)]
-        # C functions that no source defines at top level are the system's.
-        mentions = self._having(word) & self._having(scope or word) if name.scopes else set()
+        # A lowercase C function that no source defines at top level is the system's.
+        is_ours = name.scopes or not word.islower()
+        mentions = self._having(word) & self._having(scope or word) if is_ours else set()
         return list(dict.fromkeys([*ranked, *self._ranked(mentions, name, scope or word)[:WEAK_GUESSES]]))
 
     def _having(self, clue: str) -> set[int]:
@@ -78,6 +79,14 @@ class Locator:
         return sorted(
             (p for p in positions if not namespaces or any(p in having for having in namespaces)), key=unlikeness
         )
+
+
+def _companion_words(unit: Unit) -> set[str]:
+    """A source may define things through its header's macros, or in fragments that it includes."""
+    fragments = [unit.source.with_name(name) for name in re.findall(r'#\s*include "[^"]*?(\w+\.inc)"', unit.text)]
+    companions = [path for path in (unit.source.with_suffix(".h"), *fragments) if path.is_file()]
+    code = "\n".join(path.read_text(encoding="utf-8", errors="replace") for path in companions)
+    return set(_WORD.findall(_COMMENTS_AND_STRINGS.sub(" ", code)))
 
 
 def _clues(source: str) -> set[str]:

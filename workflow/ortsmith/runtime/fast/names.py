@@ -45,6 +45,7 @@ class Name:
     @classmethod
     def of(cls, symbol: str) -> "Name":
         text = re.sub(r"\[abi:\w+\]|\(anonymous namespace\)::", "", symbol)
+        text = re.sub(r"(::|_)lts_\d+", "", text)  # Abseil's version, which a macro adds
         text = re.sub(r"^operator (new|delete)", r"std::\1", text)
         text = re.sub(r"\boperator\b(\(\)|[^(]*)", "operator", text)
         head, depth = "", 0
@@ -62,4 +63,6 @@ class Name:
 
     @property
     def is_standard(self) -> bool:
-        return self.scopes[:1] in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or (not self.scopes and self.last[:1] == "_")
+        return self.scopes[:1] in (("std",), ("__gnu_cxx",), ("__cxxabiv1",)) or (
+            not self.scopes and self.last[:1] == "_"
+        )
