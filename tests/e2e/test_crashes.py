@@ -10,14 +10,14 @@ import psutil
 import pytest
 
 from ortsmith import files
-from support.workspaces import HOST, Workspace, lasting_cache
+from support.workspaces import HOST, Workspace
 
 STAGES = ("convert", "publish", "merge", "restore", "ship", "verify", "benchmark", "report")
 
 
 @pytest.fixture
 def workspace(tmp_path):
-    workspace = Workspace(tmp_path, lasting_cache())
+    workspace = Workspace(tmp_path)
     workspace.put_model("m")
     return workspace
 

@@ -14,14 +14,13 @@ import yaml
 
 from ortsmith import files
 from ortsmith.config.load import load_config
-from ortsmith.config.schema import Config
-from ortsmith.environments.converter import ensure_converter
 from ortsmith.layout import Layout, RuntimeFolder
 from ortsmith.locations import PROJECT, Cache
 from ortsmith.outcomes import Runtime
 from ortsmith.planning import make_plan
 from ortsmith.store.runtimes import RuntimeStore
 from ortsmith.targets import host_target
+from support.caches import without_builds
 from support.conversions import merged, model, save
 from support.shipments import SIZES
 
@@ -31,24 +30,13 @@ WIDTH = 512  # enough for the weights to be stored as external data
 RUNNER = Path(__file__).with_name("standin_runner.py")
 
 
-def lasting_cache():
-    """The user's cache, so that the converter is installed once for all sessions."""
-    cache = Cache.of_user()
-    ensure_converter(cache, Config().onnxruntime)
-    cache.downloads.mkdir(exist_ok=True)
-    return cache
-
-
 class Workspace:
-    def __init__(self, root, lasting):
+    def __init__(self, root):
         self.root = root
         self.folder = root / "my project"
         self.results = self.folder / "results"
-        self.cache = Cache(root=root / "cache")
+        self.cache = Cache(root=without_builds(root / "cache"))
         self.folder.mkdir(parents=True)
-        self.cache.root.mkdir()
-        self.cache.downloads.symlink_to(lasting.downloads)
-        self.cache.envs.symlink_to(lasting.envs)
         # The mirror is empty, so a run that wants to compile fails at the download.
         (root / "mirror").mkdir()
         self.config = {"models": {}, "source": {"mirror": str(root / "mirror")}}

@@ -7,7 +7,6 @@ from ortsmith.cli.main import main
 from ortsmith.config.load import load_config
 from ortsmith.job import Job
 from ortsmith.layout import Layout
-from ortsmith.locations import Cache
 from ortsmith.planning import make_plan
 from ortsmith.stages import convert, merge, publish, restore, ship
 from support.workspaces import HOST, OTHER, Workspace
@@ -15,7 +14,7 @@ from support.workspaces import HOST, OTHER, Workspace
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    workspace = Workspace(tmp_path, Cache(root=tmp_path / "unused"))
+    workspace = Workspace(tmp_path)
     monkeypatch.chdir(workspace.folder)
     monkeypatch.setenv("ORTSMITH_CACHE", str(workspace.cache.root))
     workspace.put_model("sum")

@@ -1,13 +1,17 @@
 import pytest
 
-from support.workspaces import Workspace, lasting_cache
+from ortsmith.config.schema import Config
+from ortsmith.environments.converter import ensure_converter
+from ortsmith.locations import Cache
+from support.workspaces import Workspace
 
 
 @pytest.fixture(scope="session")
-def shared_downloads():
-    return lasting_cache()
+def converter():
+    """In the user's cache, which every workspace links to, so that it is installed once for all sessions."""
+    return ensure_converter(Cache.of_user(), Config().onnxruntime)
 
 
 @pytest.fixture
-def workspace(tmp_path, shared_downloads):
-    return Workspace(tmp_path, shared_downloads)
+def workspace(tmp_path, converter):
+    return Workspace(tmp_path)
