@@ -66,6 +66,8 @@ class Toolchain:
             defines[f"CMAKE_{language}_FLAGS_INIT"] = "--no-default-config"
         if not self.target.is_native:
             defines |= {"CMAKE_SYSTEM_NAME": "Linux", "CMAKE_SYSTEM_PROCESSOR": self.target.machine}
+            # ONNX Runtime asks the bare compiler for its target, hears the host's, and then links no cpuinfo.
+            defines["ARM64" if self.target.family == "arm" else "X86_64"] = "ON"
         return defines
 
     def environment(self) -> dict[str, str]:
