@@ -10,9 +10,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
-from support.debian import unpack_packages
+from support.debian import require_namespaces, unpack_packages
 
 PACKAGES = ("slurmctld", "slurmd", "slurm-client", "munge", "iproute2")
 UNSHARE = ("unshare", "--net", "--mount", "--uts", "--pid", "--fork", "--mount-proc", "--kill-child")
@@ -87,10 +85,7 @@ class Slurm:
     @classmethod
     def download(cls, folder):
         """Skips the calling test where the cluster cannot run."""
-        if os.geteuid() != 0:
-            pytest.skip("starting Slurm needs root")
-        if subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
-            pytest.skip("this machine does not allow private namespaces")
+        require_namespaces("Slurm", UNSHARE)
         unpack_packages(PACKAGES, folder)
         for daemon in folder.glob("root/usr/sbin/*-wlm"):  # links that installing would have made
             daemon.with_name(daemon.name.removesuffix("-wlm")).symlink_to(daemon.name)
