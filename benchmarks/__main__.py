@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import builds, scaling, sizes
 from benchmarks.project import CORES, use_private_builds
 from ortsmith.devices import LocalDevice
+from ortsmith.devices.sensors import Hardware
 from ortsmith.errors import OrtsmithError
 
 BENCHMARKS = {"builds": builds.run, "sizes": sizes.run, "scaling": scaling.run}
@@ -20,7 +21,7 @@ def main() -> None:
     args = parser.parse_args()
     work = args.work.resolve()
     use_private_builds(work)
-    print(json.dumps({"cpu": LocalDevice().cpu, "cores": CORES}))
+    print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:
             for row in BENCHMARKS[name](work):

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, save
 from ortsmith.devices import device_for
 from ortsmith.job import Job
 from ortsmith.targets import host_target
+from ortsmith.verify.options import SessionOptions
 from ortsmith.verify.runner import RunError, Runner, Scenario
 from ortsmith.verify.values import DTYPES, STRING, write_values
 
@@ -87,6 +88,17 @@ def test_only_runs_after_the_warm_ups_are_recorded_and_memory_is_the_runners_own
     with stock.run(scenario(tmp_path, node("Relu"), np.ones(4, np.float32), warmups=5, runs=30)) as recording:
         assert len(recording.run_ns) == 30
         assert 1_000_000 < recording.peak_bytes < ballast.nbytes
+
+
+def test_options_reach_the_session(stock, tmp_path):
+    def resident(**options):
+        timed = scenario(tmp_path, node("Relu"), np.ones(20_000_000, np.float32), options=SessionOptions(**options))
+        with stock.run(timed) as recording:
+            assert recording.first_run_ns == recording.run_ns[0]
+            assert min(recording.library_ns, recording.input_ns, recording.output_ns) > 0
+            return recording.resident_bytes
+
+    assert resident(cpu_arena=False) < resident() - 50_000_000  # the arena keeps the 80 MB output
 
 
 def test_an_error_keeps_its_step_status_and_text(stock, tmp_path):

@@ -4,7 +4,7 @@ The mock's `.ort` file is a file of values, which it gives back as the outputs o
 """
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +21,7 @@ from ortsmith.targets import host_target
 from ortsmith.verify.values import write_values
 
 OUTPUTS = {"y": np.array([[0.25, 0.75]], np.float32)}
+STEPS_MS = {"library": 2, "load": 7, "input": 3, "first_run": 40, "output": 4}
 SIZES = Sizes(
     stripped=800_000,
     compressed=300_000,
@@ -57,6 +58,17 @@ class Shipment:
         note = f'echo "${{2##*/}} $3 $4 $5 $6 $7" >> {folder}/calls'
         files.write_text(runner, "\n".join(["#!/bin/sh", first, note, 'cp "$2" 0.outputs', f"cp {folder}/record ."]))
         runner.chmod(0o755)
+
+    def set_runs(self, runs_ms, name="record"):
+        """Sets the times that the mock reports."""
+        record = {f"{step}_ns": [ms * 1_000_000] for step, ms in STEPS_MS.items()}
+        record |= {"run_ns": [round(ms * 1e6) for ms in runs_ms], "peak_bytes": [9_000_000], "resident_bytes": [8_000]}
+        write_values(self.folder / name, {key: np.array(value) for key, value in record.items()})
+
+    def configured(self, **settings):
+        """With some of the config's top-level settings replaced."""
+        config = Config.model_validate(dict(self.plan.config) | settings)
+        return replace(self, plan=self.plan.model_copy(update={"config": config}))
 
     def take_calls(self):
         """The mock's arguments since the last time, from the model's name to the one after the number of runs."""
@@ -133,6 +145,5 @@ def _build(shipment, sizes):
         sizes=sizes,
     ).write(layout.runtime(shipment.target, key).record)
     files.write_text(shipment.shipped.library, "a library")
-    record = {"load_ns": [7_000_000], "run_ns": np.arange(30, 0, -1) * 1_000_000, "peak_bytes": [9_000_000]}
-    write_values(shipment.folder / "record", {name: np.array(value) for name, value in record.items()})
+    shipment.set_runs(range(30, 0, -1))
     shipment.install_runner()

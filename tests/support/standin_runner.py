@@ -1,5 +1,6 @@
 """Takes the C++ runner's arguments and writes its files, but runs the model on the stock wheel."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -14,5 +15,6 @@ names = [output.name for output in session.get_outputs()]
 for number, case in enumerate(cases):
     outputs = session.run(names, read_values(Path(case)))
     write_values(Path(f"{number}.outputs"), dict(zip(names, outputs, strict=True)))
-record = {"load_ns": [1], "run_ns": [1] * int(runs) * len(cases), "peak_bytes": [1]}
+figures = ("library_ns", "load_ns", "input_ns", "first_run_ns", "output_ns", "peak_bytes", "resident_bytes")
+record = {name: [1] for name in figures} | {"run_ns": [int(os.environ.get("RUN_NS", 1))] * int(runs) * len(cases)}
 write_values(Path("record"), {name: np.array(value) for name, value in record.items()})

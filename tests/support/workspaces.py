@@ -125,7 +125,7 @@ class Workspace:
             assert set(manifest["files"]) == set(names)
             expected |= {f"{target}/{name}" for name in (*names, "manifest.json")}
             expected.add(f"symbols/{target}/libonnxruntime.so.debug")
-        reports = {"summary.json", "report.html", *(f"benchmarks/{target}.json" for target in plan.targets)}
+        reports = {*(path.name for path in clean.reports), *(f"benchmarks/{target}.json" for target in plan.targets)}
         assert self.public_files() - reports == expected
         if (self.results / "summary.json").exists():
             summary = json.loads((self.results / "summary.json").read_text())["targets"]

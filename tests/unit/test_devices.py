@@ -24,7 +24,7 @@ def test_a_missing_program_is_a_problem(tmp_path):
 def test_qemu_goes_before_the_program(tmp_path):
     device = QemuDevice(["echo", "-cpu", "max"])
     assert device.execute(["runner"], tmp_path, 60).output == "-cpu max runner\n"
-    assert device.cpu != QemuDevice(["echo", "-cpu", "cortex-a53"]).cpu
+    assert device.fingerprint != QemuDevice(["echo", "-cpu", "cortex-a53"]).fingerprint
 
 
 def test_the_host_runs_its_own_target_and_not_every_other(tmp_path):

@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 
@@ -5,15 +6,22 @@ import pytest
 
 from ortsmith.operators.required import Operator
 from ortsmith.outcomes import Sizes
+from ortsmith.report.recommended import SessionSettings
 from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, format_size
 from ortsmith.report.summary import Summary
 from ortsmith.stages import benchmark, report, verify
 from ortsmith.targets import Target
+from support.sensors import mock_sensors
 from support.shipments import make_shipment
 
 OLD_ADD, NEW_ADD, MUL, GELU = "ai.onnx;7-12;Add", "ai.onnx;14-;Add", "ai.onnx;14-;Mul", "com.microsoft;1-;Gelu"
 GROUPS = {(OLD_ADD,): 1, (NEW_ADD,): 2, (OLD_ADD, NEW_ADD): 4, (NEW_ADD, MUL): 8, (GELU,): 16, (): 32}
 SIZES = Sizes(stripped=100, compressed=50, kernel_groups=tuple(GROUPS.items()))
+
+
+@pytest.fixture(autouse=True)
+def sensors(monkeypatch):
+    return mock_sensors(monkeypatch)
 
 
 def reported(shipment):
@@ -72,6 +80,45 @@ def test_names_stay_text(tmp_path, capsys):
     assert "&lt;b&gt;&amp;" in page
     assert "<b>" not in page
     assert "[/red]:smile:: output `y` is random, so it was not compared by value" in table
+
+
+def spreadsheet(shipment):
+    with shipment.layout.spreadsheet.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_names_become_neither_formulas_nor_markup(tmp_path):
+    names = ["=1+1", " @sum(A1)", "-x", 'a,"b"\n+c', "`a|<b>`"]
+    shipment = make_shipment(tmp_path, names).configured(benchmark={"threads": 1})
+    reported(shipment)
+    rows = spreadsheet(shipment)
+    assert [row["model"] for row in rows] == ["'=1+1", "' @sum(A1)", "'-x", *names[3:]]
+    assert (rows[0]["p50_ms"], rows[0]["first_run_ms"], rows[0]["threads"]) == ("15.0", "40.0", "1")
+    markdown = shipment.layout.markdown.read_text()
+    assert '| `a,"b" +c` | passed |' in markdown
+    assert r"| `` `a\|<b>` `` | passed |" in markdown
+
+
+@pytest.mark.parametrize(("medians", "threads"), [((10, 6, 3), 4), ((10, 5.2, 5), 2), ((10, 9.5, 20), 1)])
+def test_more_threads_are_recommended_only_where_they_pay(tmp_path, medians, threads):
+    shipment = make_shipment(tmp_path)
+    for count, median in zip((1, 2, 4), medians, strict=True):
+        shipment.set_runs([median] * 30, f"record{count}")
+    shipment.install_runner(f'trap "cp {tmp_path}/record$4 record" EXIT')
+    reported(shipment)
+    (device,) = SessionSettings.read(shipment.layout.session_settings).targets[shipment.target].devices
+    assert (device.hardware.cores, device.models["m0"].threads) == (4, threads)
+    assert shipment.layout.report.read_text().count("<circle") == 90
+
+
+def test_a_crash_shows_in_every_report_and_is_never_recommended(tmp_path, capsys):
+    shipment = make_shipment(tmp_path)
+    shipment.install_runner('[ "$6" = 30 ] && kill -ABRT $$')
+    layout = shipment.layout
+    assert reported(shipment).models["m0"].benchmark is None
+    texts = [path.read_text() for path in (layout.report, layout.markdown, layout.summary, layout.spreadsheet)]
+    assert all("crashed (Aborted)" in text for text in (*texts, capsys.readouterr().out))
+    assert SessionSettings.read(layout.session_settings).targets[shipment.target].devices[0].models == {}
 
 
 def test_an_unverified_target_is_never_shown_as_passed(tmp_path, capsys):

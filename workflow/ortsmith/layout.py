@@ -198,11 +198,12 @@ class Layout:
         return self.stamp(f"ship/{target}", self.plan.key)
 
     def verify_stamp(self, target: str) -> Path:
-        return self.stamp(f"verify/{target}", self.plan.key)
+        return self.stamp(f"verify/{target}", key_of(self.plan.key, self.plan.config.devices))
 
     @property
     def _benchmark_key(self) -> str:
-        return key_of(self.plan.key, self.plan.config.benchmark)
+        config = self.plan.config
+        return key_of(self.plan.key, config.devices, config.benchmark, config.app_version)
 
     def benchmark_stamp(self, target: str) -> Path:
         return self.stamp(f"benchmark/{target}", self._benchmark_key)
@@ -210,6 +211,10 @@ class Layout:
     @property
     def report_stamp(self) -> Path:
         return self.stamp("report", self._benchmark_key)
+
+    @property
+    def gate_stamp(self) -> Path:
+        return self.stamp("gate", self._benchmark_key)
 
     def benchmarks(self, target: str) -> Path:
         return self.root / "benchmarks" / f"{target}.json"
@@ -221,6 +226,27 @@ class Layout:
     @property
     def report(self) -> Path:
         return self.root / "report.html"
+
+    @property
+    def markdown(self) -> Path:
+        return self.root / "summary.md"
+
+    @property
+    def spreadsheet(self) -> Path:
+        return self.root / "benchmarks.csv"
+
+    @property
+    def session_settings(self) -> Path:
+        return self.root / "session_settings.json"
+
+    @property
+    def reports(self) -> list[Path]:
+        return [self.summary, self.report, self.markdown, self.spreadsheet, self.session_settings]
+
+    @property
+    def history(self) -> Path:
+        """The one path outside `results/`, which users delete freely."""
+        return self.root.parent / self.plan.config.benchmark.history
 
 
 def clear_stamps(stamp: Path) -> None:

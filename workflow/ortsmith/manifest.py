@@ -50,6 +50,8 @@ class Verification(Record):
     emulated: bool = False
     models: dict[str, ModelVerdict] = {}
     """By slug."""
+    others: tuple["Verification", ...] = ()
+    """On the target's other devices. If any device failed, the fields above are of one that did."""
 
 
 class ShippedModel(Record):

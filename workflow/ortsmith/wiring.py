@@ -144,7 +144,8 @@ class Wiring:
 
     @property
     def reported(self) -> list[Path]:
-        return [*self.benchmarked, self.layout.summary, self.layout.report, self.layout.report_stamp]
+        gate = [] if self.plan.config.benchmark.max_slowdown is None else [self.layout.gate_stamp]
+        return [*self.benchmarked, *self.layout.reports, self.layout.report_stamp, *gate]
 
 
 class AfterMerge:

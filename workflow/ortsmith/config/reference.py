@@ -84,6 +84,8 @@ def _type(field: Schema) -> str:
     if "$ref" in field:
         return "settings"
     if "anyOf" in field:
+        if field["anyOf"][-1].get("items") == field["anyOf"][0]:
+            return f"one or a list of {_type(field['anyOf'][0])}"
         return " or ".join(_type(choice) for choice in field["anyOf"] if choice.get("type") != "null")
     if "enum" in field or "const" in field:
         return ", ".join(f"`{value}`" for value in field.get("enum") or [field["const"]])

@@ -1,11 +1,14 @@
 """Every setting. The JSON Schema and the reference page are generated from these classes."""
 
+import math
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BeforeValidator,
     ByteSize,
     ConfigDict,
     Field,
@@ -23,6 +26,20 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 LocalPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 Switch = bool | Literal["auto"]
 TargetName = Literal["host", "linux-x86_64", "linux-aarch64"]
+Level = Literal["disable", "basic", "extended", "all"]
+ExecutionMode = Literal["sequential", "parallel"]
+Threads = Annotated[PositiveInt, Field(le=1024)]
+
+MAX_SCENARIOS = 256
+
+
+def _one_or_more(item: Any) -> tuple[object, ...]:
+    """Annotations for a list whose brackets may be left out around a single value."""
+
+    def listed(value: object) -> object:
+        return value if isinstance(value, list | tuple) else [value]
+
+    return Field(min_length=1), BeforeValidator(listed, json_schema_input_type=item | tuple[item, ...])
 
 
 class Settings(Record):
@@ -85,7 +102,7 @@ class ConvertSettings(Settings):
 
     style: Literal["Fixed", "Runtime"] = "Fixed"
     """`Fixed` bakes optimizations in. `Runtime` saves them to apply at load, in a larger, extended minimal build."""
-    level: Literal["disable", "basic", "extended", "all"] = "all"
+    level: Level = "all"
     """ONNX Runtime's graph optimization level."""
 
 
@@ -137,18 +154,76 @@ class CacheSettings(Settings):
 
 
 class BenchmarkSettings(Settings):
-    """How latency is measured."""
+    """How latency is measured. Every combination of the six session options is timed, for each model and device."""
 
     warmups: Annotated[int, Field(ge=0, le=1000)] = 5
     """Runs before the clock starts."""
     runs: Annotated[int, Field(ge=30, le=100_000)] = 30
     """Timed runs."""
-    threads: Annotated[PositiveInt, Field(le=1024)] = 1
-    """Intra-op threads."""
+    threads: Annotated[tuple[Threads, ...], *_one_or_more(Threads)] = (1, 2, 4)
+    """Intra-op threads. Counts above a device's cores are left out."""
+    inter_op_threads: Annotated[tuple[Threads, ...], *_one_or_more(Threads)] = (1,)
+    """Threads that run operators side by side, in `parallel` mode."""
+    execution_mode: Annotated[tuple[ExecutionMode, ...], *_one_or_more(ExecutionMode)] = ("sequential",)
+    """Whether independent operators may run side by side."""
+    optimization_level: Annotated[tuple[Level, ...], *_one_or_more(Level)] = ("all",)
+    """Optimization at load, which matters only for `Runtime`-style models."""
+    memory_pattern: Annotated[tuple[bool, ...], *_one_or_more(bool)] = (True,)
+    """Plan one allocation from the first run's."""
+    cpu_arena: Annotated[tuple[bool, ...], *_one_or_more(bool)] = (True,)
+    """Keep freed memory for reuse."""
+    min_battery: Annotated[int, Field(ge=0, le=100)] = 40
+    """Percent of charge below which a device is not timed."""
+    max_temperature: NonNegativeFloat = 80
+    """Degrees Celsius above which a device is not timed."""
+    wait_seconds: Annotated[int, Field(ge=0, le=86_400)] = 60
+    """How long to wait for a device to cool or charge."""
+    history: LocalPath = Path("benchmark-history")
+    """The folder that keeps every benchmark's figures. No run removes anything from it."""
+    max_slowdown: Annotated[float, Field(ge=0, le=4)] | None = None
+    """Fail if a median is slower than its baseline by more than noise and this share, such as `0.1` for 10%."""
+    baseline_version: str | None = None
+    """Take baselines from this `app_version`, instead of from the latest build that passed."""
+
+    @property
+    def matrix(self) -> dict[str, tuple[object, ...]]:
+        """The distinct values of each session option."""
+        names = ("threads", "inter_op_threads", "execution_mode", "optimization_level", "memory_pattern", "cpu_arena")
+        return {name: tuple(dict.fromkeys(getattr(self, name))) for name in names}
+
+    @model_validator(mode="after")
+    def _few_enough(self) -> Self:
+        if (count := math.prod(map(len, self.matrix.values()))) > MAX_SCENARIOS:
+            raise ValueError(f"the session options make {count} combinations; list at most {MAX_SCENARIOS}")
+        return self
 
 
-class Devices(Settings):
-    """Local and emulated devices need no entry."""
+class DeviceSettings(Settings):
+    """A Linux machine that verifies and times the target of its architecture."""
+
+    ssh: str | None = None
+    """Reach it as `host`, `user@host` or `ssh://user@host:port`, with your keys and `~/.ssh/config`."""
+    adb: str | None = None
+    """Reach it by this serial from `adb devices`. `all` stands for every attached device."""
+    folder: str = "~/.cache"
+    """Where on the device to keep `ortsmith-device/`. Programs must be allowed to run from there."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_short_form(cls, value: object) -> object:
+        if isinstance(value, str):
+            raise ValueError(f"say how to reach it: `{{ssh: {value}}}` or `{{adb: {value}}}`")
+        return value
+
+    @model_validator(mode="after")
+    def _one_address(self) -> Self:
+        if bool(self.ssh) == bool(self.adb):
+            raise ValueError("give either `ssh` or `adb`")
+        if self.ssh and not re.fullmatch(r"\w[\w.@:/%+\[\]-]*", self.ssh):
+            raise ValueError("`ssh` takes `host`, `user@host` or `ssh://user@host:port`; options go in ~/.ssh/config")
+        if not (self.folder + (self.adb or "")).isprintable():
+            raise ValueError("`adb` and `folder` take one line of text")
+        return self
 
 
 class Config(Settings):
@@ -156,6 +231,8 @@ class Config(Settings):
 
     onnxruntime: Annotated[str, Field(pattern=r"^\d+\.\d+\.\d+$")] = "1.21.0"
     """One version for the converter and the runtime."""
+    app_version: str | None = None
+    """Your application's version, which labels the benchmark history."""
     models: dict[str, ModelSettings] = {}
     """The models to ship, by name."""
     model_dirs: tuple[LocalPath, ...] = ()
@@ -169,4 +246,5 @@ class Config(Settings):
     build: BuildSettings = BuildSettings()
     cache: CacheSettings = CacheSettings()
     benchmark: BenchmarkSettings = BenchmarkSettings()
-    devices: Devices = Devices()
+    devices: dict[str, DeviceSettings] = {}
+    """Other machines to verify and benchmark on, by name. Local and emulated devices need no entry."""

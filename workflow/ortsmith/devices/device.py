@@ -1,10 +1,16 @@
 """What verification and benchmarks need from a device."""
 
+import signal
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
+from ortsmith.errors import OrtsmithError
 from ortsmith.processes import Command
+
+
+class DeviceError(OrtsmithError):
+    """The device is out of reach or unfit, which says nothing about a model."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +20,17 @@ class Exit:
     problem: str | None
     """Such as `crashed (Aborted)`. None after a clean exit."""
     output: str
+
+    @classmethod
+    def with_status(cls, status: int, output: str) -> Self:
+        """A negative status is a signal."""
+        if status < 0:
+            return cls(f"crashed ({signal.strsignal(-status)})", output)
+        return cls(f"exited with status {status}" if status else None, output)
+
+    @classmethod
+    def stopped(cls, seconds: float, output: str = "") -> Self:
+        return cls(f"was stopped after {seconds:g} s", output)
 
 
 class Device(Protocol):
@@ -25,8 +42,14 @@ class Device(Protocol):
         """Timings of an emulated device mean nothing."""
 
     @property
-    def cpu(self) -> str:
-        """Tells processors apart, since ONNX Runtime picks its kernels by processor."""
+    def fingerprint(self) -> str:
+        """Differs where a model might behave differently: ONNX Runtime picks its kernels by processor."""
+
+    def read(self, *patterns: str) -> dict[str, str]:
+        """The text of each readable file that matches one of these absolute glob patterns, by path."""
+
+    def transfer_seconds(self, file: Path) -> float | None:
+        """How long the device's copy of a file took to send. None if it has no copy."""
 
     def execute(self, command: Command, folder: Path, seconds: float) -> Exit:
         """Runs a program, stopping it after `seconds`.

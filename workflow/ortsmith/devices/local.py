@@ -2,14 +2,13 @@
 
 import logging
 import os
-import platform
-import re
 import shlex
-import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from ortsmith.devices.device import Exit
+from ortsmith.devices.sensors import Hardware
 from ortsmith.processes import Command
 
 log = logging.getLogger(__name__)
@@ -20,12 +19,18 @@ class LocalDevice:
     emulated = False
 
     @property
-    def cpu(self) -> str:
-        info = Path("/proc/cpuinfo").read_text(encoding="utf-8", errors="replace")
-        if name := re.search(r"^model name\s*: (.+)", info, re.MULTILINE):
-            return name[1]
-        # Arm kernels give a part number in place of a name.
-        return " ".join([platform.machine(), *sorted(set(re.findall(r"^CPU part\s*: (.+)", info, re.MULTILINE)))])
+    def fingerprint(self) -> str:
+        return Hardware.of(self).cpu
+
+    def read(self, *patterns: str) -> dict[str, str]:
+        texts = {}
+        for path in (path for pattern in patterns for path in Path("/").glob(pattern.lstrip("/"))):
+            with suppress(OSError):  # a sensor that is switched off
+                texts[str(path)] = path.read_bytes().decode(errors="replace")
+        return texts
+
+    def transfer_seconds(self, file: Path) -> None:
+        return None
 
     def execute(self, command: Command, folder: Path, seconds: float) -> Exit:
         words = [str(word.absolute()) if isinstance(word, Path) else word for word in command]
@@ -41,13 +46,7 @@ class LocalDevice:
                 timeout=seconds,
             )
         except subprocess.TimeoutExpired as late:
-            return Exit(f"was stopped after {seconds:g} s", (late.output or b"").decode(errors="replace"))
+            return Exit.stopped(seconds, (late.output or b"").decode(errors="replace"))
         except OSError as error:
             return Exit("could not start", f"{Path(words[0]).name}: {error.strerror}")
-        return Exit(_problem(done.returncode), done.stdout.decode(errors="replace"))
-
-
-def _problem(status: int) -> str | None:
-    if status < 0:
-        return f"crashed ({signal.strsignal(-status)})"
-    return f"exited with status {status}" if status else None
+        return Exit.with_status(done.returncode, done.stdout.decode(errors="replace"))

@@ -9,7 +9,7 @@ from ortsmith.devices.local import LocalDevice
 from ortsmith.processes import Command
 
 
-class QemuDevice:
+class QemuDevice(LocalDevice):
     name = "qemu"
     emulated = True
 
@@ -18,8 +18,8 @@ class QemuDevice:
         self._prefix = prefix
 
     @property
-    def cpu(self) -> str:
+    def fingerprint(self) -> str:
         return shlex.join(self._prefix)
 
     def execute(self, command: Command, folder: Path, seconds: float) -> Exit:
-        return LocalDevice().execute([*self._prefix, *command], folder, seconds)
+        return super().execute([*self._prefix, *command], folder, seconds)

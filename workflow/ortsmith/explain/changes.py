@@ -114,7 +114,7 @@ def _later_steps(state: State, target: str) -> list[str]:
         "ship": shipped and not state.unconverted and layout.requirements.exists() and layout.operators.exists(),
         "verify": layout.verify_stamp(target).exists(),
         "benchmark": layout.benchmark_stamp(target).exists() and layout.benchmarks(target).exists(),
-        "report": all(path.exists() for path in (layout.report_stamp, layout.summary, layout.report)),
+        "report": all(path.exists() for path in (layout.report_stamp, *layout.reports)),
     }
     states = list(done.values())
     return [] if all(states) else list(done)[states.index(False) :]

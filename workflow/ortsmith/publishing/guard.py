@@ -21,7 +21,7 @@ def refuse_overwriting(layout: Layout) -> None:
             raise OrtsmithError(f"{model.where}: {path} is where ortsmith writes its graphs. Copy the model elsewhere.")
     if layout.ledgers.exists() or layout.work.exists():
         return
-    outputs = [layout.operators, layout.summary, layout.report, *map(layout.optimized, layout.plan.models)]
+    outputs = [layout.operators, *layout.reports, *map(layout.optimized, layout.plan.models)]
     for target in layout.plan.targets:
         outputs += [*layout.shipped_files(target), layout.shipped(target).manifest]
         outputs += [layout.benchmarks(target), layout.source(target)]

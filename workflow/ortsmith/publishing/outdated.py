@@ -14,9 +14,9 @@ KEYED = re.compile(r".*-[0-9a-f]{20}")
 def withdraw_shipped(layout: Layout, target: str) -> None:
     """A target's shipped files, and all that was measured on them."""
     stamps = (layout.ship_stamp, layout.verify_stamp, layout.benchmark_stamp)
-    for stamp in (*(of(target) for of in stamps), layout.report_stamp):
+    for stamp in (*(of(target) for of in stamps), layout.report_stamp, layout.gate_stamp):
         clear_stamps(stamp)
-    for path in (layout.benchmarks(target), layout.summary, layout.report):
+    for path in (layout.benchmarks(target), *layout.reports):
         files.remove(path)
     Ledger.of_shipped(layout, target).replace([])
 

@@ -1,13 +1,27 @@
 """`summary.json`: sizes, verdicts and latency of every target and model. Sizes are in bytes."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Literal
 
-from ortsmith.bench.results import Benchmarks, Conditions, Measurement
+from ortsmith.bench.results import Benchmarks, Measurement
+from ortsmith.devices.sensors import Hardware
 from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Status
 from ortsmith.record import Record
 from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
+from ortsmith.verify.options import SessionOptions
+
+
+class Conditions(Record):
+    """Of the headline timings: the first trial on the first device."""
+
+    device: str
+    hardware: Hardware
+    options: SessionOptions
+
+    def __str__(self) -> str:
+        return f"{self.device} ({self.hardware}) with {self.options}"
 
 
 class ModelSummary(Record):
@@ -38,11 +52,33 @@ class TargetSummary(Record):
     status: Status
     unverified_reason: str | None
     verified_on: str | None
+    also_verified_on: tuple[str, ...]
     emulated: bool
     benchmark: Conditions | None
     benchmark_skipped: str | None
+    benchmark_problems: tuple[str, ...]
     models: dict[str, ModelSummary]
     """By slug."""
+
+    @property
+    def verdict(self) -> str:
+        if self.emulated:
+            return f"{self.status} under {self.verified_on}"
+        if self.verified_on in (None, "local") and not self.also_verified_on:
+            return self.status
+        return f"{self.status} on {', '.join([str(self.verified_on), *self.also_verified_on])}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures must also know."""
+        notes = [f"Unverified: {self.unverified_reason}"] if self.unverified_reason else []
+        notes += [f"Timed on {self.benchmark}"] if self.benchmark else []
+        if self.benchmark_skipped:
+            notes.append(f"No timings{' on this machine' if self.benchmark else ''}: {self.benchmark_skipped}")
+        notes += [f"Benchmark of {problem}" for problem in self.benchmark_problems]
+        for model in self.models.values():
+            notes += [f"{model.name}: {caveat}" for caveat in (model.verdict.caveats if model.verdict else ())]
+        return notes
 
 
 class Summary(Record):
@@ -51,14 +87,18 @@ class Summary(Record):
     targets: dict[str, TargetSummary]
 
 
-def summarize(layout: Layout) -> Summary:
-    targets = {target: _target_summary(layout, target) for target in layout.plan.targets}
+def summarize(layout: Layout, timings: Iterable[Benchmarks]) -> Summary:
+    targets = {benchmarks.target: _target_summary(layout, benchmarks) for benchmarks in timings}
     return Summary(onnxruntime=layout.plan.config.onnxruntime, targets=targets)
 
 
-def _target_summary(layout: Layout, target: str) -> TargetSummary:
+def _target_summary(layout: Layout, benchmarks: Benchmarks) -> TargetSummary:
+    target = benchmarks.target
     manifest = Manifest.read(layout.shipped(target).manifest)
-    benchmarks = Benchmarks.read(layout.benchmarks(target))
+    headlines = (
+        Conditions(device=device.device, hardware=device.hardware, options=trial.options)
+        for device, _, trial in benchmarks.trials()
+    )
     sizes, verification = manifest.runtime.sizes, manifest.verification
     uses = uses_by_model(layout, target)
     by_model, by_operator = bytes_by_model(sizes, uses), bytes_by_operator(sizes)
@@ -67,7 +107,7 @@ def _target_summary(layout: Layout, target: str) -> TargetSummary:
     for slug, shipped in manifest.models.items():
         for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
             users[operator].append(slug)
-        verdict, benchmark = verification.models.get(slug), benchmarks.models.get(slug)
+        verdict = verification.models.get(slug)
         models[slug] = ModelSummary(
             name=shipped.name,
             original_bytes=shipped.original_bytes,
@@ -75,7 +115,7 @@ def _target_summary(layout: Layout, target: str) -> TargetSummary:
             adds_bytes=by_model.get(slug),
             status=verdict.status if verdict else verification.status,
             verdict=verdict,
-            benchmark=benchmark.measurement if benchmark else None,
+            benchmark=benchmarks.devices[0].models[slug].trials[0].measurement if benchmarks.devices else None,
         )
     return TargetSummary(
         engine=manifest.runtime.engine,
@@ -91,8 +131,10 @@ def _target_summary(layout: Layout, target: str) -> TargetSummary:
         status=verification.status,
         unverified_reason=verification.reason,
         verified_on=verification.device,
+        also_verified_on=tuple(str(other.device) for other in verification.others),
         emulated=verification.emulated,
-        benchmark=benchmarks.conditions,
+        benchmark=next(headlines, None),
         benchmark_skipped=benchmarks.skipped,
+        benchmark_problems=tuple(benchmarks.problems),
         models=models,
     )

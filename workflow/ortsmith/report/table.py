@@ -1,7 +1,5 @@
 """The table that closes a run."""
 
-from collections.abc import Iterator
-
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -19,16 +17,12 @@ def print_summary(summary: Summary, console: Console) -> None:
     """Everything is printed as `Text`, which rich never reads as markup."""
     for name, target in summary.targets.items():
         sizes = f"{format_size(target.stripped_bytes)} ({format_size(target.compressed_bytes)} compressed)"
+        verdict = Text(target.verdict, STYLES[target.status])
         console.print()
-        console.print(Text.assemble((name, "bold"), f": library {sizes}, ", _verdict(target)), soft_wrap=True)
+        console.print(Text.assemble((name, "bold"), f": library {sizes}, ", verdict), soft_wrap=True)
         console.print(_table(target))
-        for note in _notes(target):
+        for note in target.notes:
             console.print(Text(f"  {note}."), soft_wrap=True)
-
-
-def _verdict(target: TargetSummary) -> Text:
-    where = f" under {target.verified_on}" if target.emulated else ""
-    return Text(target.status + where, STYLES[target.status])
 
 
 def _table(target: TargetSummary) -> Table:
@@ -38,23 +32,13 @@ def _table(target: TargetSummary) -> Table:
     for heading in FIGURES:
         table.add_column(heading, justify="right", no_wrap=True)
     for model in target.models.values():
-        table.add_row(Text(model.name), Text(model.status, STYLES[model.status]), *map(Text, _figures(model)))
+        table.add_row(Text(model.name), Text(model.status, STYLES[model.status]), *map(Text, figures(model)))
     return table
 
 
-def _figures(model: ModelSummary) -> list[str]:
+def figures(model: ModelSummary) -> list[str]:
     sizes = [format_size(model.ort_bytes), "-" if model.adds_bytes is None else format_size(model.adds_bytes)]
     if not model.benchmark:
         return [*sizes, "-", "-", "-"]
     latency, memory = model.benchmark.latency, model.benchmark.peak_memory_bytes
     return [*sizes, format_ms(latency.mean_ms), format_ms(latency.p95_ms), format_size(memory) if memory else "-"]
-
-
-def _notes(target: TargetSummary) -> Iterator[str]:
-    if target.unverified_reason:
-        yield f"Unverified: {target.unverified_reason}"
-    if target.benchmark_skipped:
-        yield f"No timings: {target.benchmark_skipped}"
-    for model in target.models.values():
-        for caveat in model.verdict.caveats if model.verdict else ():
-            yield f"{model.name}: {caveat}"

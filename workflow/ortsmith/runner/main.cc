@@ -10,12 +10,14 @@
 namespace {
 
 constexpr char kUsage[] =
-    "usage: runner LIBRARY MODEL path|memory THREADS WARMUPS RUNS [--config KEY VALUE]... [INPUTS]...\n";
+    "usage: runner LIBRARY MODEL path|memory THREADS WARMUPS RUNS\n"
+    "              [--option NAME NUMBER]... [--config KEY VALUE]... [INPUTS]...\n";
 
 OrtEnv* env = nullptr;
 OrtSession* session = nullptr;
 char step[64] = "loading the library";
-int64_t load_ns = 0;
+int64_t library_ns = 0, load_ns = 0, first_run_ns = -1;
+int64_t input_ns = 0, output_ns = 0;  // Over all cases.
 
 int64_t now_ns() {
   timespec time;
@@ -24,11 +26,12 @@ int64_t now_ns() {
 }
 
 // getrusage's ru_maxrss would start at the parent's peak. Zero where the system does not tell.
-int64_t peak_bytes() {
+int64_t memory_bytes(const char* field) {
   long long kib = 0;
   if (FILE* status = fopen("/proc/self/status", "r")) {
     char line[256];
-    while (fgets(line, sizeof line, status) && sscanf(line, "VmHWM: %lld", &kib) != 1) {
+    while (fgets(line, sizeof line, status)) {
+      if (!strncmp(line, field, strlen(field))) kib = atoll(line + strlen(field));
     }
     fclose(status);
   }
@@ -42,6 +45,7 @@ void release_runtime() {
 }
 
 void load_library(const char* path) {
+  int64_t start = now_ns();
   void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   void* entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
   if (!entry) fail(ORT_FAIL, dlerror());
@@ -49,6 +53,24 @@ void load_library(const char* path) {
   if (!ort) fail(ORT_FAIL, "the library is older than its headers");
   check(ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "runner", &env));
   check(ort->GetAllocatorWithDefaultOptions(&allocator));
+  library_ns = now_ns() - start;
+}
+
+// Values are those of the C API.
+void set_option(OrtSessionOptions* options, const char* name, int value) {
+  if (!strcmp(name, "inter_op_threads")) {
+    check(ort->SetInterOpNumThreads(options, value));
+  } else if (!strcmp(name, "execution_mode")) {
+    check(ort->SetSessionExecutionMode(options, (ExecutionMode)value));
+  } else if (!strcmp(name, "optimization_level")) {
+    check(ort->SetSessionGraphOptimizationLevel(options, (GraphOptimizationLevel)value));
+  } else if (!strcmp(name, "memory_pattern")) {
+    check(value ? ort->EnableMemPattern(options) : ort->DisableMemPattern(options));
+  } else if (!strcmp(name, "cpu_arena")) {
+    check(value ? ort->EnableCpuMemArena(options) : ort->DisableCpuMemArena(options));
+  } else {
+    fail(ORT_INVALID_ARGUMENT, "unknown option");
+  }
 }
 
 void load_model(const char* path, bool from_memory, const OrtSessionOptions* options) {
@@ -79,14 +101,18 @@ int64_t run_once(const NamedValues& inputs, NamedValues& outputs) {
   int64_t start = now_ns();
   check(ort->Run(session, nullptr, inputs.names.data, inputs.values.data, inputs.names.size, outputs.names.data,
                  outputs.names.size, outputs.values.data));
-  return now_ns() - start;
+  int64_t elapsed = now_ns() - start;
+  if (first_run_ns < 0) first_run_ns = elapsed;
+  return elapsed;
 }
 
 void run_case(int number, const char* path, int warmups, int runs, int64_t* run_ns) {
   snprintf(step, sizeof step, "running case %d", number);
+  int64_t start = now_ns();
   Reader reader(path);
   NamedValues inputs(reader.header());
   reader.fill(inputs);
+  input_ns += now_ns() - start;
   size_t count;
   check(ort->SessionGetOutputCount(session, &count));
   NamedValues outputs(count);
@@ -98,13 +124,20 @@ void run_case(int number, const char* path, int warmups, int runs, int64_t* run_
   char name[32];
   snprintf(name, sizeof name, "%d.outputs", number);
   Writer writer(name, count);
+  start = now_ns();
   for (size_t i = 0; i < count; ++i) writer.named(outputs.names[i], outputs.values[i]);
+  output_ns += now_ns() - start;
 }
 
 void record_success(const Array<int64_t>& run_ns) {
-  int64_t peak = peak_bytes();
-  Writer record("record", 3);
+  int64_t resident = memory_bytes("VmRSS:"), peak = memory_bytes("VmHWM:");
+  Writer record("record", 8);
+  record.numbers("library_ns", &library_ns, 1);
   record.numbers("load_ns", &load_ns, 1);
+  record.numbers("input_ns", &input_ns, 1);
+  record.numbers("first_run_ns", &first_run_ns, 1);
+  record.numbers("output_ns", &output_ns, 1);
+  record.numbers("resident_bytes", &resident, 1);
   record.numbers("run_ns", run_ns.data, run_ns.size);
   record.numbers("peak_bytes", &peak, 1);
 }
@@ -138,6 +171,9 @@ int main(int argc, char** argv) {
   check(ort->CreateSessionOptions(&options));
   check(ort->SetIntraOpNumThreads(options, threads));
   int next = 7;
+  for (; next + 2 < argc && !strcmp(argv[next], "--option"); next += 3) {
+    set_option(options, argv[next + 1], atoi(argv[next + 2]));
+  }
   for (; next + 2 < argc && !strcmp(argv[next], "--config"); next += 3) {
     check(ort->AddSessionConfigEntry(options, argv[next + 1], argv[next + 2]));
   }

@@ -1,14 +1,19 @@
-"""Times every shipped model of one target."""
+"""Times every shipped model of one target, on each real device that runs it."""
+
+import logging
 
 from ortsmith import files
-from ortsmith.bench.measure import measure
-from ortsmith.bench.results import Benchmarks, Conditions
-from ortsmith.devices import device_for
+from ortsmith.bench.measure import measure_device
+from ortsmith.bench.readiness import NotReady
+from ortsmith.bench.results import Benchmarks
+from ortsmith.devices import LocalDevice
+from ortsmith.devices.roster import devices_for
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
 from ortsmith.manifest import Manifest
-from ortsmith.verify.runner import RunError, Runner
+
+log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
@@ -19,18 +24,21 @@ def run(job: Job) -> None:
 
 
 def _benchmark(job: Job) -> Benchmarks:
-    device = device_for(job.target.target, job.plan.cache)
-    if device is None:
-        return Benchmarks(target=job.subject, skipped="this machine cannot run it")
-    if device.emulated:
-        return Benchmarks(target=job.subject, skipped="it is emulated here, which says nothing about a device's speed")
-    shipped, settings = job.layout.shipped(job.subject), job.plan.config.benchmark
-    runner = Runner.of_shipped(job, device, Manifest.read(shipped.manifest).session_config)
-    models = {}
-    for slug, model in job.plan.models.items():
-        try:
-            models[slug] = measure(runner, shipped.model(slug), job.layout.conversion(model).inputs(0), settings)
-        except RunError as error:
-            raise OrtsmithError(f"{model.where}: the benchmark on {job.subject} failed: {error}") from error
-    conditions = Conditions(device=device.name, cpu=device.cpu, settings=settings)
-    return Benchmarks(target=job.subject, conditions=conditions, models=models)
+    manifest = Manifest.read(job.layout.shipped(job.subject).manifest)
+    timed, skipped = [], None
+    for reserved in devices_for(job, manifest.runtime.needs):
+        with reserved as device:
+            if device.emulated:
+                skipped = "it is emulated here, which says nothing about a device's speed"
+                continue
+            try:
+                timed.append(measure_device(job, manifest, device))
+            except NotReady as error:
+                if not isinstance(device, LocalDevice):
+                    raise OrtsmithError(f"{job.subject}: {error}. Run again later, or change the limit.") from error
+                # Nobody asked for this machine by name, so its battery does not cost them the report.
+                skipped = str(error)
+                log.warning("%s is not timed here: %s.", job.subject, skipped)
+    if not timed and not skipped:
+        skipped = "this machine cannot run it"
+    return Benchmarks(target=job.subject, settings=job.plan.config.benchmark, skipped=skipped, devices=tuple(timed))

@@ -1,12 +1,16 @@
-"""Sums up the run: `summary.json`, `report.html` and the closing table."""
+"""Sums up the run: the files for people and programs, and the closing table."""
 
 from rich.console import Console
 from rich.text import Text
 
 from ortsmith import files
+from ortsmith.bench.results import Benchmarks
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
+from ortsmith.report.markdown import render_markdown
 from ortsmith.report.page import render_page
+from ortsmith.report.recommended import recommend
+from ortsmith.report.spreadsheet import render_csv
 from ortsmith.report.summary import summarize
 from ortsmith.report.table import print_summary
 
@@ -14,9 +18,13 @@ from ortsmith.report.table import print_summary
 def run(job: Job) -> None:
     clear_stamps(job.done)
     layout = job.layout
-    summary = summarize(layout)
+    timings = [Benchmarks.read(layout.benchmarks(target)) for target in job.plan.targets]
+    summary = summarize(layout, timings)
     summary.write(layout.summary)
-    files.write_text(layout.report, render_page(summary))
+    files.write_text(layout.report, render_page(summary, timings))
+    files.write_text(layout.markdown, render_markdown(summary, timings))
+    files.write_text(layout.spreadsheet, render_csv(timings))
+    recommend(layout, timings).write(layout.session_settings)
     console = Console()
     print_summary(summary, console)
     console.print(Text(f"\nReport: {layout.report}"), soft_wrap=True)

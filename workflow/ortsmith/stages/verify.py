@@ -2,7 +2,7 @@
 
 import logging
 
-from ortsmith.devices import device_for
+from ortsmith.devices.roster import devices_for
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
@@ -30,10 +30,14 @@ def run(job: Job) -> None:
 
 def _verify(job: Job, manifest: Manifest) -> Verification:
     target = job.target.target
-    device = device_for(target, job.plan.cache)
-    if device is None:
+    verifications = []
+    for reserved in devices_for(job, manifest.runtime.needs):
+        with reserved as device:
+            verifications.append(verify_shipped(job, manifest, device))
+    if not verifications:
         return Verification(status="unverified", reason=f"this machine cannot run or emulate {target.machine}")
-    return verify_shipped(job, manifest, device)
+    first, *others = sorted(verifications, key=lambda verification: verification.status != "failed")
+    return first.model_copy(update={"others": tuple(others)})
 
 
 def _failure(job: Job, verification: Verification) -> str:

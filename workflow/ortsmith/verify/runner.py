@@ -14,6 +14,7 @@ from ortsmith.devices.device import Device, Exit
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.processes import excerpt
+from ortsmith.verify.options import SessionOptions
 from ortsmith.verify.values import Value, read_values
 
 Loading = Literal["path", "memory"]
@@ -36,7 +37,7 @@ class Scenario:
     cases: Sequence[Path]
     """Files of inputs."""
     loading: Loading = "path"
-    threads: int = 1
+    options: SessionOptions = field(default_factory=SessionOptions)
     warmups: int = 0
     runs: int = 1
     """Of each case."""
@@ -45,9 +46,15 @@ class Scenario:
 @dataclass(frozen=True)
 class Recording:
     folder: Path
-    load_ns: int
     run_ns: list[int]
-    peak_bytes: int | None
+    library_ns: int
+    load_ns: int
+    input_ns: int
+    first_run_ns: int
+    output_ns: int
+    peak_bytes: int
+    resident_bytes: int
+    """This and the peak are zero where the system does not tell."""
 
     def outputs(self, case: int) -> dict[str, Value]:
         return _read(self.folder / f"{case}.outputs")
@@ -69,7 +76,9 @@ class Runner:
     def run(self, scenario: Scenario) -> Iterator[Recording]:
         """Runs the scenario in a process of its own. The outputs can be read until the block ends."""
         command: list[str | Path] = [self.program, self.library, scenario.model, scenario.loading]
-        command += map(str, (scenario.threads, scenario.warmups, scenario.runs))
+        command += map(str, (scenario.options.threads, scenario.warmups, scenario.runs))
+        for name, number in scenario.options.numbered_changes().items():
+            command += ["--option", name, str(number)]
         for entry in self.session_config.items():
             command += ["--config", *entry]
         with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
@@ -91,8 +100,8 @@ class Runner:
         elif ended.problem or not record:
             message = f"the runner {ended.problem or 'left no record'}: {excerpt(ended.output) or 'it said nothing'}"
         else:
-            peak = record["peak_bytes"].item() or None
-            return Recording(folder, record["load_ns"].item(), record["run_ns"].tolist(), peak)
+            run_ns = record.pop("run_ns").tolist()
+            return Recording(folder, run_ns, **{name: figure.item() for name, figure in record.items()})
         # The message goes into the manifest, which holds no path of this machine.
         for file in (self.library, self.program, scenario.model, *scenario.cases):
             message = message.replace(str(file.absolute()), file.name)

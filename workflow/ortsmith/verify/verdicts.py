@@ -52,7 +52,7 @@ def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Veri
 def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification:
     """Runs each model that has not already passed with the very same files, limits and device."""
     runner = Runner.of_shipped(job, device, manifest.session_config)
-    passed = job.layout.work / "verified" / job.subject / key_of(device.name, device.cpu)
+    passed = job.layout.work / "verified" / job.subject / key_of(device.name, device.fingerprint)
     common = key_of(
         file_digest(runner.library),
         file_digest(runner.program),
