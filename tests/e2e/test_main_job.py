@@ -4,10 +4,10 @@ import subprocess
 
 import numpy as np
 import pytest
+from benchmarks.workloads import TEXT
 from elftools.elf.elffile import ELFFile
 from packaging.version import Version
 
-from benchmarks.workloads import TEXT
 from ortsmith.devices import LocalDevice
 from ortsmith.job import Job
 from ortsmith.verify.runner import RunError, Runner, Scenario
