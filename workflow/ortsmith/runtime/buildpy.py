@@ -1,9 +1,11 @@
 """The arguments of ONNX Runtime's `build.py`. Both engines configure through it."""
 
+import shlex
 import sys
 from pathlib import Path
 
 from ortsmith.outcomes import Features
+from ortsmith.runtime.libstdcxx import streams_source
 from ortsmith.runtime.order import Order
 
 SCRIPT = "tools/ci_build/build.py"
@@ -27,6 +29,7 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     """All but `--build_dir` and what to do there."""
     defines = order.sources.cmake_defines | order.toolchain.cmake_defines()
     defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
+    defines["CMAKE_SHARED_LINKER_FLAGS"] = shlex.quote(str(streams_source(order.plan.cache)))
     tools = order.toolchain.build_tools
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),

@@ -10,12 +10,22 @@ from packaging.version import Version
 from pydantic import TypeAdapter
 
 from ortsmith import files, processes
+from ortsmith.keys import key_of
+from ortsmith.locations import Cache
 from ortsmith.runtime.toolchain import Toolchain
 
 OLDEST = {"GLIBCXX": Version("3.4.25"), "CXXABI": Version("1.3.11")}
 """GCC 8's, as on RHEL 8 and Debian 10."""
 
+STREAMS = Path(__file__).with_name("streams.cc")
+
 _NEWER = TypeAdapter(dict[str, tuple[str, list[str]]])
+
+
+def streams_source(cache: Cache) -> Path:
+    """A source for every link. It lies in the cache because CMake records its path, and the package may move."""
+    folder = cache.envs / f"streams-{key_of(STREAMS.read_text())}"
+    return files.ensure_folder(folder, lambda empty: files.copy(STREAMS, empty / STREAMS.name)) / STREAMS.name
 
 
 def link_arguments(undefined: Iterable[str], defined: Container[str], toolchain: Toolchain, folder: Path) -> list[str]:
