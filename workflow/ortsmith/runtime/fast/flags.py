@@ -3,21 +3,19 @@
 from ortsmith.config.schema import BuildSettings
 from ortsmith.runtime.fast.project import KERNELS, Unit
 
+# The version script hides all but the C API, so the linker sees every caller of a virtual function.
+WHOLE_PROGRAM = ("-flto=full", "-fwhole-program-vtables", "-fvirtual-function-elimination")
 COMPILE = (
-    "-flto=full",
-    # The version script hides all but the C API, so no class is seen outside. Unused virtual functions can go.
+    *WHOLE_PROGRAM,
     "-Xclang=-ftype-visibility=hidden",
     "-fvisibility-inlines-hidden",
-    "-fwhole-program-vtables",
-    "-fvirtual-function-elimination",
     "-fno-sized-deallocation",
     # Messages name a file and a function: shorter, and the same wherever the source lies.
     "-D__FILE__=__FILE_NAME__",
     "-D__PRETTY_FUNCTION__=__func__",
 )
 LINK = (
-    "-flto=full",
-    "-fwhole-program-vtables",
+    *WHOLE_PROGRAM,
     "-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0",  # crashes LLVM 19, and serves only retpolines
     "-Wl,--lto-O2,--icf=all,-O2",
     # Hot loops were inlined when their source was compiled. Between sources, inline only what saves bytes.
