@@ -33,4 +33,7 @@ def is_hot(unit: Unit) -> bool:
 
 
 def optimization(unit: Unit, settings: BuildSettings) -> tuple[str, ...]:
-    return ("-Oz",) if settings.config == "MinSizeRel" and not is_hot(unit) else ()
+    if settings.config != "MinSizeRel" or is_hot(unit):
+        return ()
+    # With a frame pointer, the unwind tables need not describe every push and pop.
+    return ("-Oz", "-fno-omit-frame-pointer") if settings.exceptions else ("-Oz",)
