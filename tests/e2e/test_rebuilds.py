@@ -10,7 +10,6 @@ import onnx
 
 from ortsmith import files
 from ortsmith.locations import PROJECT
-from support.caches import without_builds
 from support.real import RealProject
 
 
@@ -47,8 +46,7 @@ def test_another_checkout_gives_the_same_bytes_though_killed_midway(default_proj
     for name in ("workflow", "envs", "profiles"):
         shutil.copytree(PROJECT / name, checkout / name)
     shutil.copy(PROJECT / "Snakefile", checkout)
-    cache = without_builds(tmp_path / "another cache")
-    (cache / "downloads").unlink()  # so that the source, too, lies elsewhere
+    cache = tmp_path / "another cache"  # empty, so that the source and the toolchain, too, lie elsewhere
     project = RealProject.create(tmp_path / "another project", cache)
 
     process = project.start("verify", checkout=checkout)

@@ -29,7 +29,8 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     """All but `--build_dir` and what to do there."""
     defines = order.sources.cmake_defines | order.toolchain.cmake_defines()
     defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
-    defines["CMAKE_SHARED_LINKER_FLAGS"] = shlex.quote(str(streams_source(order.plan.cache)))
+    # The flag comes first, or CMake would take the quotes off the path.
+    defines["CMAKE_SHARED_LINKER_FLAGS"] = shlex.join(["-fPIC", str(streams_source(order.plan.cache))])
     tools = order.toolchain.build_tools
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
