@@ -1,6 +1,8 @@
 """Solving, locking and installing conda-forge packages. Run as a module, it rewrites this platform's locks."""
 
 import asyncio
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import rattler
@@ -15,6 +17,12 @@ CHANNEL = "conda-forge"
 
 
 def install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> None:
+    # rattler's threads can outlive the call and crash Python's shutdown. A forked process exits without one.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+        process.submit(_install, specification, lock, prefix, downloads).result()
+
+
+def _install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> None:
     try:
         records = _read_lock(lock) if lock.exists() else _solve(specification, downloads)
         asyncio.run(
