@@ -1,5 +1,6 @@
 // A failed check makes one call, where it built a location, a stack trace and a message in place.
 // The text keeps the file, the line, the condition and the message.
+// MakeString is qualified because ONNX has one too, which an argument of its namespace would bring in.
 namespace onnxruntime::outlined {
 
 #define ORTSMITH_COLD gnu::cold, gnu::noinline, clang::minsize
@@ -21,7 +22,7 @@ using Passed = std::conditional_t<std::is_scalar_v<std::decay_t<const T&>>, std:
 
 template <typename... Args>
 [[noreturn, ORTSMITH_COLD]] void RaiseWith(const char* file, int line, const char* condition, Args... args) {
-  Raise(file, line, condition, MakeString(args...));
+  Raise(file, line, condition, ::onnxruntime::MakeString(args...));
 }
 
 template <typename... Args>
@@ -32,7 +33,7 @@ template <typename... Args>
 
 template <typename... Args>
 [[ORTSMITH_COLD]] common::Status StatusWith(common::StatusCategory category, int code, Args... args) {
-  return common::Status(category, code, MakeString(args...));
+  return common::Status(category, code, ::onnxruntime::MakeString(args...));
 }
 
 template <typename... Args>
@@ -42,12 +43,12 @@ template <typename... Args>
 }
 
 [[ORTSMITH_COLD]] inline common::Status Refusal(const char* file, int line, const std::string& message) {
-  return common::Status(common::ONNXRUNTIME, common::FAIL, MakeString(file, ":", line, " ", message));
+  return common::Status(common::ONNXRUNTIME, common::FAIL, ::onnxruntime::MakeString(file, ":", line, " ", message));
 }
 
 template <typename... Args>
 [[ORTSMITH_COLD]] common::Status RefusalWith(const char* file, int line, Args... args) {
-  return Refusal(file, line, MakeString(args...));
+  return Refusal(file, line, ::onnxruntime::MakeString(args...));
 }
 
 template <typename... Args>
