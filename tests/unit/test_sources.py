@@ -7,6 +7,7 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, tree_digests
 from ortsmith.locations import Cache
 from ortsmith.sources import identity, prepare, upstream
+from ortsmith.sources.defaults import opt_outs
 from ortsmith.sources.identity import plan_source
 from ortsmith.sources.prepare import ensure_sources, is_fetched
 from support.origins import plan_without_models, release_path, serving, write_tar, write_zip
@@ -153,3 +154,11 @@ def test_debian_refuses_what_it_cannot_honour():
         plan_source(Config(onnxruntime=VERSION, source={"origin": "debian"}))
     with pytest.raises(OrtsmithError, match=r"source\.mirror applies to upstream"):
         plan_source(Config(source={"origin": "debian", "mirror": "m"}))
+
+
+def test_what_a_newer_release_turns_on_is_turned_off(tmp_path):
+    (tmp_path / "tools/ci_build").mkdir(parents=True)
+    (tmp_path / "tools/ci_build/build.py").write_text('parser.add_argument("--use_telemetry")')
+    assert opt_outs(tmp_path) == []
+    (tmp_path / "tools/ci_build/build_args.py").write_text('add_argument("--no_telemetry", "--no_kleidiai")')
+    assert opt_outs(tmp_path) == ["--no_kleidiai", "--no_telemetry"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from ortsmith.outcomes import Features
 from ortsmith.runtime.libstdcxx import streams_source
 from ortsmith.runtime.order import Order
+from ortsmith.sources.defaults import opt_outs
 
 SCRIPT = "tools/ci_build/build.py"
 
@@ -36,6 +37,7 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
         *("--include_ops_by_config", str(operators), "--target", "onnxruntime"),
         *("--skip_tests", "--skip_submodule_sync", "--allow_running_as_root", "--compile_no_warning_as_error"),
+        *opt_outs(order.sources.root),
         *("--cmake_generator", "Ninja", "--cmake_path", str(tools / "cmake"), "--ctest_path", str(tools / "ctest")),
         *("--path_to_protoc_exe", str(order.sources.protoc)),
         *("--cmake_extra_defines", *(f"{name}={value}" for name, value in defines.items())),
