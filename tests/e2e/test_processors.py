@@ -3,7 +3,7 @@
 import pytest
 
 from ortsmith.devices import QemuDevice
-from ortsmith.environments.emulator import emulator_for
+from ortsmith.platforms import platform_of
 from ortsmith.targets import TARGETS
 from ortsmith.verify.verdicts import verify_on
 from support.debian import unpack_packages
@@ -28,5 +28,5 @@ def test_x86(both_targets, qemu_x86, cpu, monkeypatch):
 
 @pytest.mark.parametrize("cpu", ["cortex-a53", "cortex-a76", "max"])
 def test_arm(both_targets, cpu, monkeypatch):
-    emulator = emulator_for(TARGETS["linux-aarch64"], both_targets.plan.cache)
+    emulator = platform_of(TARGETS["linux-aarch64"], both_targets.plan.config).emulator(both_targets.plan.cache)
     assert problems_on(both_targets, "linux-aarch64", emulator.command(cpu), monkeypatch) == {}

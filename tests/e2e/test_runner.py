@@ -23,7 +23,7 @@ FLOATS = helper.make_tensor_type_proto(TensorProto.FLOAT, None)
 
 def runner_for(project, target):
     job = Job(project.plan, target, 1, project.layout.verify_stamp(target))
-    return Runner.of_shipped(job, device_for(job.target.target, project.plan.cache), {})
+    return Runner.of_shipped(job, device_for(job.target.target, project.plan), {})
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from ortsmith.devices import LocalDevice, QemuDevice, device_for
-from ortsmith.locations import Cache
-from ortsmith.targets import Target, host_target
+from ortsmith.targets import TARGETS, host_target
+from support.shipments import make_shipment
 
 
 def test_relative_paths_still_reach_the_program(tmp_path, monkeypatch):
@@ -28,6 +28,6 @@ def test_qemu_goes_before_the_program(tmp_path):
 
 
 def test_the_host_runs_its_own_target_and_not_every_other(tmp_path):
-    cache = Cache(root=tmp_path)
-    assert isinstance(device_for(host_target(), cache), LocalDevice)
-    assert device_for(Target(name="linux-vax", machine="vax", family="arm"), cache) is None
+    plan = make_shipment(tmp_path).plan
+    assert isinstance(device_for(host_target(), plan), LocalDevice)
+    assert "attach a device" in device_for(TARGETS["android-x86_64"], plan)

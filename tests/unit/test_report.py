@@ -10,7 +10,7 @@ from ortsmith.report.recommended import SessionSettings
 from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, format_size
 from ortsmith.report.summary import Summary
 from ortsmith.stages import benchmark, report, verify
-from ortsmith.targets import Target
+from ortsmith.targets import TARGETS
 from support.sensors import mock_sensors
 from support.shipments import make_shipment
 
@@ -122,9 +122,9 @@ def test_a_crash_shows_in_every_report_and_is_never_recommended(tmp_path, capsys
 
 
 def test_an_unverified_target_is_never_shown_as_passed(tmp_path, capsys):
-    shipment = make_shipment(tmp_path, target=Target(name="linux-vax", machine="vax", family="arm"))
+    shipment = make_shipment(tmp_path, target=TARGETS["android-x86"])
     target = reported(shipment)
     assert (target.status, target.models["m0"].status, target.models["m0"].benchmark) == ("unverified",) * 2 + (None,)
     for text in (capsys.readouterr().out, shipment.layout.report.read_text().partition("<body>")[2]):
-        assert "cannot run or emulate vax" in text
+        assert "nothing here runs it" in text
         assert "passed" not in text

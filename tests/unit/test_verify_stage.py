@@ -9,7 +9,7 @@ from ortsmith.devices import QemuDevice
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest
 from ortsmith.stages import verify
-from ortsmith.targets import Target
+from ortsmith.targets import TARGETS
 from ortsmith.verify.values import write_values
 from ortsmith.verify.verdicts import verify_on
 from support.shipments import OUTPUTS, make_shipment
@@ -112,10 +112,11 @@ def test_a_pass_holds_only_for_its_device(shipment):
 
 
 def test_a_target_that_nothing_can_run_is_unverified(tmp_path):
-    shipment = make_shipment(tmp_path, target=Target(name="linux-vax", machine="vax", family="arm"))
+    shipment = make_shipment(tmp_path, target=TARGETS["android-x86"])
     assert models_run(shipment) == set()
     verification = shipment.manifest.verification
-    assert (verification.status, verification.reason) == ("unverified", "this machine cannot run or emulate vax")
+    assert verification.status == "unverified"
+    assert "attach a device" in verification.reason
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from ortsmith.keys import code_key, file_digest, key_of
 from ortsmith.locations import Cache
 from ortsmith.models.discover import existing_file, input_digests, named_models, slug_of
 from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
-from ortsmith.runtime.toolchain import toolchain_key
-from ortsmith.sources.identity import plan_source
+from ortsmith.platforms import platform_of
+from ortsmith.sources.identity import optional_key, plan_source
 from ortsmith.targets import Target, host_target, resolve_target
 
 RESULTS = Path("results")
@@ -81,8 +81,9 @@ def _plan_target(target: Target, config: Config, source: PlannedSource) -> Plann
     ingredients = {
         "target": target.name,
         "source": source.key,
-        "toolchain": toolchain_key(target, config.build.toolchain),
+        "optional dependencies": optional_key(config),
+        "toolchain": platform_of(target, config).key(),
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine"})),
-        "ortsmith": code_key("runtime", "runner", "targets", "operators", "outcomes.py"),
+        "ortsmith": code_key("runtime", "runner", "targets", "platforms", "operators", "outcomes.py"),
     }
     return PlannedTarget(target=target, ingredients=ingredients)

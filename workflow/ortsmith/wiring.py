@@ -113,7 +113,7 @@ class Wiring:
         return self.layout.stamp("source", self.plan.source.key)
 
     def build_inputs(self, wildcards: Wildcards) -> list[Path]:
-        names = build_environments(self.plan.targets[wildcards.target].target, self.plan.config.build)
+        names = build_environments(self.plan.targets[wildcards.target].target, self.plan.config)
         return [self.source_stamp, *map(self.environment, names)]
 
     @property

@@ -12,7 +12,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ortsmith.config.document import Document, Location, parse_document, read_document
-from ortsmith.config.schema import Config, Settings
+from ortsmith.config.schema import Config
+from ortsmith.config.settings import Settings
 from ortsmith.errors import OrtsmithError, did_you_mean
 
 DEFAULT_CONFIG = Path("config/config.yaml")

@@ -1,16 +1,12 @@
 """Every setting. The JSON Schema and the reference page are generated from these classes."""
 
 import math
-import os
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     ByteSize,
-    ConfigDict,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -18,32 +14,28 @@ from pydantic import (
     model_validator,
 )
 
-from ortsmith.record import Record
+from ortsmith.config.android import AndroidSettings
+from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-# Unlike Path.expanduser, this leaves the name of an unknown user as it is.
-LocalPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)))]  # noqa: PTH111
 Switch = bool | Literal["auto"]
-TargetName = Literal["host", "linux-x86_64", "linux-aarch64"]
+TargetName = Literal[
+    "host",
+    "linux-x86_64",
+    "linux-aarch64",
+    "linux-armv7",
+    "android-arm64-v8a",
+    "android-armeabi-v7a",
+    "android-x86_64",
+    "android-x86",
+]
+Provider = Literal["cpu", "xnnpack", "nnapi", "qnn"]
 Level = Literal["disable", "basic", "extended", "all"]
 ExecutionMode = Literal["sequential", "parallel"]
 Threads = Annotated[PositiveInt, Field(le=1024)]
 
 MAX_SCENARIOS = 256
-
-
-def _one_or_more(item: Any) -> tuple[object, ...]:
-    """Annotations for a list whose brackets may be left out around a single value."""
-
-    def listed(value: object) -> object:
-        return value if isinstance(value, list | tuple) else [value]
-
-    return Field(min_length=1), BeforeValidator(listed, json_schema_input_type=item | tuple[item, ...])
-
-
-class Settings(Record):
-    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 class Tolerance(Settings):
@@ -128,6 +120,8 @@ class BuildSettings(Settings):
     """`false` is smaller, but errors abort the process."""
     formats: Annotated[tuple[Literal["shared"], ...], Field(min_length=1)] = ("shared",)
     """What to ship."""
+    providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()
+    """Execution providers besides the CPU's. `nnapi` and `qnn` are built only for Android. Implies `Runtime` style."""
     config: Literal["MinSizeRel", "Release"] = "MinSizeRel"
     """`Release` optimizes all code for speed."""
     engine: Literal["fast", "upstream"] = "fast"
@@ -141,7 +135,9 @@ class BuildSettings(Settings):
     max_size: ByteSize | None = None
     """Fail if a library is larger than this, such as `900 kB`."""
     toolchain: LocalPath | None = None
-    """Your own LLVM: a folder whose `bin/` has `clang`, `ld.lld` and the `llvm-*` tools."""
+    """Your own LLVM for Linux targets: a folder whose `bin/` has `clang`, `ld.lld` and the `llvm-*` tools."""
+    armv7_root: LocalPath | None = None
+    """The root under which `g++-arm-linux-gnueabihf` is installed, for `linux-armv7`. Needed except on Debian."""
 
 
 class CacheSettings(Settings):
@@ -160,17 +156,17 @@ class BenchmarkSettings(Settings):
     """Runs before the clock starts."""
     runs: Annotated[int, Field(ge=30, le=100_000)] = 30
     """Timed runs."""
-    threads: Annotated[tuple[Threads, ...], *_one_or_more(Threads)] = (1, 2, 4)
+    threads: Annotated[tuple[Threads, ...], *one_or_more(Threads)] = (1, 2, 4)
     """Intra-op threads. Counts above a device's cores are left out."""
-    inter_op_threads: Annotated[tuple[Threads, ...], *_one_or_more(Threads)] = (1,)
+    inter_op_threads: Annotated[tuple[Threads, ...], *one_or_more(Threads)] = (1,)
     """Threads that run operators side by side, in `parallel` mode."""
-    execution_mode: Annotated[tuple[ExecutionMode, ...], *_one_or_more(ExecutionMode)] = ("sequential",)
+    execution_mode: Annotated[tuple[ExecutionMode, ...], *one_or_more(ExecutionMode)] = ("sequential",)
     """Whether independent operators may run side by side."""
-    optimization_level: Annotated[tuple[Level, ...], *_one_or_more(Level)] = ("all",)
+    optimization_level: Annotated[tuple[Level, ...], *one_or_more(Level)] = ("all",)
     """Optimization at load, which matters only for `Runtime`-style models."""
-    memory_pattern: Annotated[tuple[bool, ...], *_one_or_more(bool)] = (True,)
+    memory_pattern: Annotated[tuple[bool, ...], *one_or_more(bool)] = (True,)
     """Plan one allocation from the first run's."""
-    cpu_arena: Annotated[tuple[bool, ...], *_one_or_more(bool)] = (True,)
+    cpu_arena: Annotated[tuple[bool, ...], *one_or_more(bool)] = (True,)
     """Keep freed memory for reuse."""
     min_battery: Annotated[int, Field(ge=0, le=100)] = 40
     """Percent of charge below which a device is not timed."""
@@ -244,6 +240,7 @@ class Config(Settings):
     convert: ConvertSettings = ConvertSettings()
     source: SourceSettings = SourceSettings()
     build: BuildSettings = BuildSettings()
+    android: AndroidSettings = AndroidSettings()
     cache: CacheSettings = CacheSettings()
     benchmark: BenchmarkSettings = BenchmarkSettings()
     devices: dict[str, DeviceSettings] = {}

@@ -42,7 +42,7 @@ def devices_for(job: Job, needs: Needs) -> Iterator[AbstractContextManager[Devic
             raise DeviceError("\n".join([*unused, "Add its target, or take it out of `devices`."]))
         for problem in unused:
             log.warning("%s It is left out.", problem)
-    if (target.is_native or not found) and (device := device_for(target, job.plan.cache)):
+    if (target.is_native or not found) and not isinstance(device := device_for(target, job.plan), str):
         yield nullcontext(device)
 
 

@@ -1,15 +1,16 @@
 """The environments by name, as the rules know them."""
 
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.schema import Config
 from ortsmith.environments import conda, converter
 from ortsmith.plan import Plan
+from ortsmith.platforms import platform_of
 from ortsmith.targets import Target
 
 CONVERTER = "converter"
 
 
-def build_environments(target: Target, build: BuildSettings) -> list[str]:
-    return [CONVERTER, "build-tools", target.sysroot, *([] if build.toolchain else ["toolchain"])]
+def build_environments(target: Target, config: Config) -> list[str]:
+    return [CONVERTER, *platform_of(target, config).environments]
 
 
 def key_of_environment(name: str, plan: Plan) -> str:

@@ -1,26 +1,71 @@
-"""A target's C and C++ libraries."""
+"""A Linux target's C and C++ libraries: conda-forge's, or Debian's for ARMv7, which conda-forge lacks."""
 
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith.environments.conda import ensure_environment
-from ortsmith.locations import Cache
+from ortsmith import files, processes
+from ortsmith.config.schema import BuildSettings
+from ortsmith.environments.conda import ensure_environment, environment_key
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import file_digest, key_of
+from ortsmith.locations import ENVS, Cache
+from ortsmith.sources.identity import is_debian
 from ortsmith.targets import Target
+
+ARMV7 = "arm-linux-gnueabihf"
+ARMV7_PINS = ENVS / "sysroot-armv7.toml"
+ARMV7_REMEDY = "Install the package g++-arm-linux-gnueabihf, and set `build.armv7_root: /`."
 
 
 @dataclass(frozen=True)
 class Sysroot:
-    prefix: Path
     triple: str
-
-    @property
-    def root(self) -> Path:
-        return self.prefix / self.triple / "sysroot"
+    root: Path
+    """For the compiler."""
+    prefix: Path
+    """GCC's."""
+    programs_root: Path
+    """Has the loader, as programs name it."""
 
     @property
     def gcc_libraries(self) -> Path:
-        return next((self.prefix / "lib" / "gcc" / self.triple).iterdir())
+        found = (path.parent for path in self.prefix.glob(f"lib/gcc*/{self.triple}/*/libstdc++.a"))
+        return max(found, key=lambda folder: int(folder.name.split(".")[0]))
 
 
-def ensure_sysroot(target: Target, cache: Cache) -> Sysroot:
-    return Sysroot(ensure_environment(target.sysroot, cache), f"{target.machine}-conda-linux-gnu")
+def environments(target: Target) -> list[str]:
+    return [] if target.abi == "armv7" else [f"sysroot-{target.machine}"]
+
+
+def sysroot_key(target: Target, settings: BuildSettings) -> str:
+    if names := environments(target):
+        return environment_key(names[0])
+    if root := settings.armv7_root:
+        libraries = [root / f"usr/{ARMV7}/lib/{name}" for name in ("libc.so.6", "libstdc++.so.6")]
+        if missing := [path for path in libraries if not path.is_file()]:
+            raise OrtsmithError(f"build.armv7_root: there is no {missing[0]}. {ARMV7_REMEDY}")
+        return key_of([file_digest(path) for path in libraries])
+    if not is_debian():
+        raise OrtsmithError(f"targets: only on Debian can the libraries of {target.name} be fetched. {ARMV7_REMEDY}")
+    return key_of(file_digest(ARMV7_PINS))
+
+
+def ensure_sysroot(target: Target, settings: BuildSettings, cache: Cache) -> Sysroot:
+    if names := environments(target):
+        prefix, triple = ensure_environment(names[0], cache), f"{target.machine}-conda-linux-gnu"
+        return Sysroot(triple, prefix / triple / "sysroot", prefix, prefix / triple / "sysroot")
+    if settings.armv7_root:
+        root = settings.armv7_root.resolve()
+    else:
+        root = cache.envs / f"sysroot-armv7-{sysroot_key(target, settings)}"
+        files.ensure_folder(root, lambda empty: _unpack_armv7(empty, cache))
+    return Sysroot(ARMV7, root, root / "usr", root / "usr" / ARMV7)
+
+
+def _unpack_armv7(root: Path, cache: Cache) -> None:
+    from ortsmith.sources.debian import fetch_from_pool  # slow to import
+
+    for pool_path, sha256 in tomllib.loads(ARMV7_PINS.read_text(encoding="utf-8")).items():
+        package = fetch_from_pool(pool_path, sha256, cache, ARMV7_REMEDY)
+        processes.run(["dpkg-deb", "--extract", package, root], f"Cannot unpack {pool_path}")

@@ -32,6 +32,8 @@ def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
     linked = _link(order, runtime.folder.resolve() / "unstripped.so")
     _split_symbols(order, linked.library, runtime)
     _copy_headers_and_notices(order.sources.root, runtime.shipped)
+    for companion in order.toolchain.companions:
+        _strip(order, companion, runtime.library.with_name(companion.name))
     shutil.copy(_runner(order), runtime.runner)
     dynamic = elf.read_dynamic(runtime.library)
     Runtime(
@@ -62,10 +64,14 @@ def _link(order: Order, library: Path) -> Linked:
 
 def _split_symbols(order: Order, unstripped: Path, runtime: RuntimeFolder) -> None:
     objcopy = order.toolchain.tool("llvm-objcopy")
-    unloaded = ["--strip-all", "--remove-section=.comment", "--remove-section=.gnu.build.attributes"]
     processes.run([objcopy, "--only-keep-debug", unstripped, runtime.symbols], "Cannot extract the symbols")
-    processes.run([objcopy, *unloaded, unstripped, runtime.library], "Cannot strip the library")
+    _strip(order, unstripped, runtime.library)
     unstripped.unlink()
+
+
+def _strip(order: Order, unstripped: Path, library: Path) -> None:
+    unloaded = ["--strip-all", "--remove-section=.comment", "--remove-section=.gnu.build.attributes"]
+    processes.run([order.toolchain.tool("llvm-objcopy"), *unloaded, unstripped, library], "Cannot strip the library")
 
 
 def _copy_headers_and_notices(root: Path, shipped: Path) -> None:

@@ -1,11 +1,9 @@
 """The arguments of ONNX Runtime's `build.py`. Both engines configure through it."""
 
-import shlex
 import sys
 from pathlib import Path
 
 from ortsmith.outcomes import Features
-from ortsmith.runtime.libstdcxx import streams_source
 from ortsmith.runtime.order import Order
 from ortsmith.sources.defaults import opt_outs
 
@@ -30,11 +28,10 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     """All but `--build_dir` and what to do there."""
     defines = order.sources.cmake_defines | order.toolchain.cmake_defines()
     defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
-    # The flag comes first, or CMake would take the quotes off the path.
-    defines["CMAKE_SHARED_LINKER_FLAGS"] = shlex.join(["-fPIC", str(streams_source(order.plan.cache))])
     tools = order.toolchain.build_tools
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
+        *order.toolchain.script_flags,
         *("--include_ops_by_config", str(operators), "--target", "onnxruntime"),
         *("--skip_tests", "--skip_submodule_sync", "--allow_running_as_root", "--compile_no_warning_as_error"),
         *opt_outs(order.sources.root),

@@ -13,7 +13,8 @@ from ortsmith.job import Job
 from ortsmith.keys import key_of
 from ortsmith.outcomes import Requirement
 from ortsmith.plan import Plan, PlannedTarget
-from ortsmith.runtime.toolchain import Toolchain
+from ortsmith.platforms import platform_of
+from ortsmith.platforms.toolchain import Toolchain
 from ortsmith.sources.prepare import Sources, ensure_sources
 
 BYTES_PER_COMPILER = 1_500_000_000
@@ -41,13 +42,15 @@ class Order:
 
     @cached_property
     def toolchain(self) -> Toolchain:
-        return Toolchain.install(self.planned.target, self.settings.toolchain, self.plan.cache)
+        return platform_of(self.planned.target, self.plan.config).toolchain(self.plan.cache)
 
     @property
     def tools_key(self) -> str:
         """Covers the source and the toolchain, and where they lie."""
         ingredients = self.planned.ingredients
-        return key_of(ingredients["source"], ingredients["toolchain"], self.toolchain.cmake_defines())
+        return key_of(
+            ingredients["source"], ingredients["toolchain"], self.toolchain.cmake_defines(), self.toolchain.compiler
+        )
 
     @cached_property
     def script_variables(self) -> dict[str, str]:

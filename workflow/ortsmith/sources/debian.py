@@ -3,6 +3,7 @@
 import platform
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from ortsmith import archives, processes
@@ -18,7 +19,11 @@ REMEDY = "Set `source.origin: upstream` to use the upstream release instead."
 
 
 def fetch(archive: DebianArchive, cache: Cache) -> Path:
-    return Download(archive.pool_path, archive.sha256).fetch(cache, _apt_transport)
+    return fetch_from_pool(archive.pool_path, archive.sha256, cache, REMEDY)
+
+
+def fetch_from_pool(pool_path: str, sha256: str, cache: Cache, remedy: str) -> Path:
+    return Download(pool_path, sha256).fetch(cache, partial(_apt_transport, remedy))
 
 
 def apt_mirror() -> str:
@@ -37,13 +42,13 @@ def apt_mirror() -> str:
     raise OrtsmithError(f"This machine's apt has no Debian mirror. {REMEDY}")
 
 
-def _apt_transport(pool_path: str, destination: Path) -> None:
+def _apt_transport(remedy: str, pool_path: str, destination: Path) -> None:
     # apt's own downloader knows the machine's proxies, logins and mirror lists.
     command: processes.Command = [APT_HELPER, "-o", "Acquire::Retries=3", "download-file", apt_mirror() + pool_path]
     try:
         processes.run([*command, destination], f"Cannot download {pool_path} from the Debian mirror")
     except OrtsmithError as error:
-        raise OrtsmithError(f"{error}\nCheck the network and run again. {REMEDY}") from error
+        raise OrtsmithError(f"{error}\nCheck the network and run again. {remedy}") from error
 
 
 def unpack_archives(root: Path, dependencies: Path, cache: Cache, with_root: bool) -> dict[str, str]:
@@ -68,20 +73,7 @@ def _is_code(relative: str) -> bool:
 def complete_dependencies(root: Path, dependencies: Path, extras: Path, patch: Path) -> None:
     """Applies ONNX Runtime's patches, which CMake skips for unpacked folders, and adds what Debian lacks."""
     for archive in DebianPins.load().archives:
-        if archive.patch:
-            processes.run(
-                [
-                    patch,
-                    "--batch",
-                    "--binary",
-                    "--ignore-whitespace",
-                    "-p1",
-                    "-i",
-                    root / "cmake/patches" / archive.patch,
-                ],
-                f"Cannot apply {archive.patch} to {archive.file}",
-                cwd=dependencies / archive.name,
-            )
+        _apply_patch(archive, root, dependencies, patch)
     # Debian's Eigen 3.4.0 lacks the NaN-propagating min and max that the Min and Max kernels call.
     for name in ("Eigen", "unsupported"):
         shutil.copytree(extras / "include/eigen3" / name, dependencies / "eigen" / name)
@@ -90,6 +82,22 @@ def complete_dependencies(root: Path, dependencies: Path, extras: Path, patch: P
     shutil.copy(extras / "include/boost/mp11.hpp", dependencies / "mp11/boost")
     _declare_headers(dependencies / "mp11", "Boost::mp11")
     (dependencies / "utf8_range").mkdir()  # declared by CMake, used by nothing
+
+
+def unpack_group(group: str, root: Path, dependencies: Path, patch: Path, cache: Cache) -> dict[str, str]:
+    """Returns each archive's digest by file name."""
+    wanted = DebianPins.load().of_group(group)
+    for archive in wanted:
+        archives.unpack(fetch(archive, cache), dependencies / archive.name, archive.file, strip=1)
+        _apply_patch(archive, root, dependencies, patch)
+    return {archive.file: f"sha256:{archive.sha256}" for archive in wanted}
+
+
+def _apply_patch(archive: DebianArchive, root: Path, dependencies: Path, patch: Path) -> None:
+    if archive.patch:
+        command: processes.Command = [patch, "--batch", "--binary", "--ignore-whitespace", "-p1", "-i"]
+        failure = f"Cannot apply {archive.patch} to {archive.file}"
+        processes.run([*command, root / "cmake/patches" / archive.patch], failure, cwd=dependencies / archive.name)
 
 
 def _declare_headers(folder: Path, target: str) -> None:
@@ -102,7 +110,7 @@ def _declare_headers(folder: Path, target: str) -> None:
 
 
 def cmake_defines(dependencies: Path) -> dict[str, str]:
-    folders = sorted(dependencies.iterdir())
+    folders = sorted(filter(Path.is_dir, dependencies.iterdir()))
     return {"FETCHCONTENT_FULLY_DISCONNECTED": "ON"} | {
         f"FETCHCONTENT_SOURCE_DIR_{folder.name.upper()}": str(folder) for folder in folders
     }

@@ -10,6 +10,7 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of
 from ortsmith.plan import PlannedSource
 from ortsmith.sources import tree
+from ortsmith.sources.groups import groups_of
 from ortsmith.sources.pins import DebianPins
 
 # Raise this when the same archives give a different tree. Editing this package does not recompile everything.
@@ -25,7 +26,7 @@ def plan_source(config: Config) -> PlannedSource:
     debian = _uses_debian(config, pins, folder)
     parts: list[object] = [RECIPE, tree.LEFT_OUT, config.onnxruntime]
     if debian:
-        parts += [pins, environment_key("debian-extras")]
+        parts += [pins.model_dump(exclude={"optional"}), environment_key("debian-extras")]
     else:
         parts.append(source.dependency_hashes)
     if folder:
@@ -35,6 +36,11 @@ def plan_source(config: Config) -> PlannedSource:
         return PlannedSource(origin="debian", key=key_of(*parts))
     # Only a digest can vouch that two mirrors hold the same release.
     return PlannedSource(origin="upstream", key=key_of(*parts, source.sha256 or source.mirror))
+
+
+def optional_key(config: Config) -> str:
+    """Covers the dependencies that only some configs need. They are no part of the source's key."""
+    return key_of([DebianPins.load().of_group(group) for group in groups_of(config)])
 
 
 def is_debian() -> bool:

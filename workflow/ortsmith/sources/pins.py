@@ -21,10 +21,19 @@ class DebianArchive(Record):
         return f"pool/main/{package[0]}/{package}/{self.file}"
 
 
+class OptionalArchive(DebianArchive):
+    group: str
+    """Fetched only for a config that needs this group."""
+
+
 class DebianPins(Record):
     version: str
     deps_sha256: str
     archives: tuple[DebianArchive, ...]
+    optional: tuple[OptionalArchive, ...]
+
+    def of_group(self, group: str) -> list[OptionalArchive]:
+        return [archive for archive in self.optional if archive.group == group]
 
     @classmethod
     def load(cls) -> Self:

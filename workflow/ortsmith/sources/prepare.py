@@ -7,8 +7,11 @@ from pathlib import Path
 
 from ortsmith import files
 from ortsmith.environments.conda import ensure_environment
+from ortsmith.keys import key_of
 from ortsmith.plan import Plan
 from ortsmith.sources import debian, tree, upstream
+from ortsmith.sources.groups import GROUPS, groups_of
+from ortsmith.sources.pins import DebianPins
 
 # Keep CMake from preferring what the machine has installed.
 OWN_DEPENDENCIES = {
@@ -72,7 +75,29 @@ def ensure_sources(plan: Plan) -> Sources:
         # Without a patch program, CMake skips ONNX Runtime's patches and says nothing.
         defines = {"Patch_EXECUTABLE": str(_patch(plan))}
     defines |= OWN_DEPENDENCIES | {"ONNX_CUSTOM_PROTOC_EXECUTABLE": str(protoc)}
-    return Sources(folder.root, defines, protoc, json.loads(folder.record.read_bytes()))
+    record = json.loads(folder.record.read_bytes())
+    for group in groups_of(plan.config):
+        place = _ensure_group(plan, folder, group)
+        record |= json.loads((place / folder.record.name).read_bytes())
+        if _has_debian_dependencies(plan):
+            defines |= debian.cmake_defines(place) | GROUPS[group].debian_defines
+    return Sources(folder.root, defines, protoc, record)
+
+
+def _ensure_group(plan: Plan, folder: _Folder, name: str) -> Path:
+    group = GROUPS[name]
+
+    def fill(place: Path) -> None:
+        log.info("Fetching the dependencies of %s", name)
+        if _has_debian_dependencies(plan):
+            record = debian.unpack_group(name, folder.root, place, _patch(plan), plan.cache)
+            for missing in group.not_in_debian:
+                files.write_text(place / missing / "CMakeLists.txt", f"add_library({missing} INTERFACE)\n")
+        else:
+            record = upstream.mirror_dependencies(group.upstream, plan.config.source, folder.root, plan.cache)
+        files.write_text(place / folder.record.name, json.dumps(record, indent=2))
+
+    return files.ensure_folder(folder.path / f"{name}-{key_of(group, DebianPins.load().of_group(name))}", fill)
 
 
 def _has_debian_dependencies(plan: Plan) -> bool:

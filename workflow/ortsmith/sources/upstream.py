@@ -2,12 +2,12 @@
 
 import logging
 import platform
-import shutil
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import archives
+from ortsmith import archives, files
 from ortsmith.config.schema import Config, SourceSettings
 from ortsmith.downloads import DigestMismatch, Download, DownloadError, shown
 from ortsmith.errors import OrtsmithError, did_you_mean
@@ -16,7 +16,7 @@ from ortsmith.locations import Cache
 from ortsmith.sources import tree
 
 RELEASE = "https://github.com/microsoft/onnxruntime/archive/refs/tags/v{version}.tar.gz"
-# What a CPU build reads. A release that no longer lists one of them does not need it.
+# What a CPU build reads.
 NEEDED = (
     *("abseil_cpp", "date", "eigen", "flatbuffers", "json", "microsoft_gsl", "mp11", "onnx", "protobuf"),
     *("pytorch_cpuinfo", "re2", "safeint", "utf8_range"),
@@ -94,24 +94,33 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
     compiler = PROTOC.get(platform.machine())
     if compiler not in listed:
         raise OrtsmithError(f"{tree.DEPS} names no protoc for {platform.machine()}.")
-    wanted = [listed[name] for name in (*NEEDED, compiler) if name in listed]
-
-    def add(dependency: Dependency) -> None:
-        download = Download(_location(dependency.url, source), dependency.sha1, "sha1")
-        archive = _fetch(download, cache, f"source.dependency_hashes.{dependency.name}")
-        if dependency.name == compiler:
-            archives.unpack(archive, protoc, dependency.name)
-            (protoc / "bin/protoc").chmod(0o755)
-        elif dependency.url.startswith("https://"):
-            if not archives.stays_inside(dependency.mirror_path):
-                raise OrtsmithError(f"{tree.DEPS}: the address of {dependency.name} may not hold `..`.")
-            (root / "mirror" / dependency.mirror_path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(archive, root / "mirror" / dependency.mirror_path)
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(add, wanted))
     if source.dependency_hashes:
         # CMake checks the digests again, and has no setting that overrides them.
         lines = [f"{entry.name};{entry.url};{entry.sha1}\n" for entry in listed.values()]
         (root / tree.DEPS).write_text("".join(lines), encoding="utf-8")
+    record = mirror_dependencies(NEEDED, source, root, cache)
+    archives.unpack(_fetch_dependency(listed[compiler], source, cache), protoc, compiler)
+    (protoc / "bin/protoc").chmod(0o755)
+    return record | {compiler: f"sha1:{listed[compiler].sha1}"}
+
+
+def mirror_dependencies(names: Iterable[str], source: SourceSettings, root: Path, cache: Cache) -> dict[str, str]:
+    """A release that no longer lists one of them does not need it."""
+    listed = read_dependencies(root)
+    wanted = [listed[name] for name in names if name in listed]
+
+    def add(dependency: Dependency) -> None:
+        archive = _fetch_dependency(dependency, source, cache)
+        if dependency.url.startswith("https://"):
+            if not archives.stays_inside(dependency.mirror_path):
+                raise OrtsmithError(f"{tree.DEPS}: the address of {dependency.name} may not hold `..`.")
+            files.copy(archive, root / "mirror" / dependency.mirror_path)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, wanted))
     return {dependency.name: f"sha1:{dependency.sha1}" for dependency in wanted}
+
+
+def _fetch_dependency(dependency: Dependency, source: SourceSettings, cache: Cache) -> Path:
+    download = Download(_location(dependency.url, source), dependency.sha1, "sha1")
+    return _fetch(download, cache, f"source.dependency_hashes.{dependency.name}")

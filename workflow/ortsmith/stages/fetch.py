@@ -1,9 +1,9 @@
 """Downloads all that a run can need, for nodes without network."""
 
 from ortsmith.environments.catalog import build_environments, install
-from ortsmith.environments.emulator import emulator_for
 from ortsmith.job import Job
 from ortsmith.models.fetch import model_file
+from ortsmith.platforms import platform_of
 from ortsmith.sources.prepare import ensure_sources
 
 
@@ -12,8 +12,10 @@ def run(job: Job) -> None:
     for model in plan.models.values():
         model_file(model, plan.cache)
     for planned in plan.targets.values():
-        for name in build_environments(planned.target, plan.config.build):
+        for name in build_environments(planned.target, plan.config):
             install(name, plan)
+        platform = platform_of(planned.target, plan.config)
+        platform.toolchain(plan.cache)
         if not planned.target.is_native:
-            emulator_for(planned.target, plan.cache)
+            platform.emulator(plan.cache)
     ensure_sources(plan)

@@ -2,6 +2,7 @@
 
 import logging
 
+from ortsmith.devices import device_for
 from ortsmith.devices.roster import devices_for
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
@@ -35,7 +36,7 @@ def _verify(job: Job, manifest: Manifest) -> Verification:
         with reserved as device:
             verifications.append(verify_shipped(job, manifest, device))
     if not verifications:
-        return Verification(status="unverified", reason=f"this machine cannot run or emulate {target.machine}")
+        return Verification(status="unverified", reason=f"nothing here runs it: {device_for(target, job.plan)}")
     first, *others = sorted(verifications, key=lambda verification: verification.status != "failed")
     return first.model_copy(update={"others": tuple(others)})
 

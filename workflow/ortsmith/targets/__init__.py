@@ -1,4 +1,4 @@
-"""The platforms a runtime can be built for."""
+"""What a runtime can be built for. `platforms/` has how."""
 
 import platform
 from typing import Literal
@@ -7,38 +7,46 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.record import Record
 
 Family = Literal["x86", "arm"]
+System = Literal["linux", "android"]
 
 
 class Target(Record):
     name: str
+    system: System
     machine: str
     """As `uname -m` prints it."""
     family: Family
     """Targets of one family share their `.ort` files."""
 
     @property
-    def sysroot(self) -> str:
-        """The environment with its system libraries."""
-        return f"sysroot-{self.machine}"
+    def abi(self) -> str:
+        """The name without the system, such as `arm64-v8a`."""
+        return self.name.partition("-")[2]
 
     @property
     def is_native(self) -> bool:
-        return (platform.system(), platform.machine()) == ("Linux", self.machine)
+        return (platform.system().lower(), platform.machine()) == (self.system, self.machine)
 
 
 TARGETS = {
     target.name: target
     for target in (
-        Target(name="linux-x86_64", machine="x86_64", family="x86"),
-        Target(name="linux-aarch64", machine="aarch64", family="arm"),
+        Target(name="linux-x86_64", system="linux", machine="x86_64", family="x86"),
+        Target(name="linux-aarch64", system="linux", machine="aarch64", family="arm"),
+        Target(name="linux-armv7", system="linux", machine="armv7l", family="arm"),
+        Target(name="android-arm64-v8a", system="android", machine="aarch64", family="arm"),
+        Target(name="android-armeabi-v7a", system="android", machine="armv7l", family="arm"),
+        Target(name="android-x86_64", system="android", machine="x86_64", family="x86"),
+        Target(name="android-x86", system="android", machine="i686", family="x86"),
     )
 }
+HOSTS = ("linux-x86_64", "linux-aarch64")
 
 
 def host_target() -> Target:
-    for target in TARGETS.values():
-        if target.is_native:
-            return target
+    for name in HOSTS:
+        if TARGETS[name].is_native:
+            return TARGETS[name]
     raise OrtsmithError(
         f"ortsmith builds on x86-64 and arm64 Linux, not on {platform.system()} {platform.machine()}. "
         "Run it in a Linux container or virtual machine."

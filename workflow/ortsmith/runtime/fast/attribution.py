@@ -8,10 +8,10 @@ from pathlib import Path
 
 from ortsmith import processes
 from ortsmith.outcomes import KernelGroups
+from ortsmith.platforms.toolchain import Toolchain
 from ortsmith.runtime.fast.compiler import Object
 from ortsmith.runtime.fast.names import Kernel
 from ortsmith.runtime.fast.symbols import LOCAL, Reach, demangle
-from ortsmith.runtime.toolchain import Toolchain
 
 COMPONENTS = {
     "onnxruntime_providers": "kernels",

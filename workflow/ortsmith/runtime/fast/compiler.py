@@ -39,7 +39,7 @@ class Compiler:
     def __init__(self, order: Order, project: Project, overlay: Overlay, folder: Path) -> None:
         self.order = order
         self.folder = folder / "objects"
-        self.common = ("-w", *overlay.flags, *flags.COMPILE)
+        self.common = ("-w", *overlay.flags, *flags.COMPILE, *order.toolchain.compile_flags)
         self.compiled = 0
         self._typical = project.typical
         self._key = key_of(self.common, PRECOMPILED.read_text(), code_key("runtime/fast/symbols.py"))

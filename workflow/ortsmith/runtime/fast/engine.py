@@ -8,13 +8,13 @@ from ortsmith import files, processes
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import code_key, key_of
 from ortsmith.outcomes import Features
-from ortsmith.runtime import buildpy, libstdcxx
+from ortsmith.runtime import buildpy
 from ortsmith.runtime.fast import flags
 from ortsmith.runtime.fast.attribution import attribute
 from ortsmith.runtime.fast.closure import Closure
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
-from ortsmith.runtime.fast.overlay import PER_SOURCE_TYPES, SNIPPETS, Overlay, write_overlay
+from ortsmith.runtime.fast.overlay import PER_SOURCE_TYPES, Overlay, write_overlay
 from ortsmith.runtime.fast.project import configure
 from ortsmith.runtime.fast.symbols import Reach
 from ortsmith.runtime.fast.variants import Variants
@@ -28,7 +28,7 @@ def build_fast(order: Order, library: Path) -> Linked:
     # Contrib operators are switched off per build, in the one source that registers them.
     features = order.requirement.features.model_copy(update={"contrib_ops": True})
     command = buildpy.command(order, features, order.sources.root, Path())[1:]
-    key = key_of(order.tools_key, command, code_key("runtime/fast/project.py"))
+    key = key_of(order.tools_key, command)
     folder = order.plan.cache.objects / f"{order.planned.target.name}-{key}"
     with files.locked(folder), ThreadPoolExecutor(order.compilers) as pool:
         folder.mkdir(exist_ok=True)
@@ -47,10 +47,11 @@ class _Build:
         self.name = order.planned.target.name
         self.folder = folder
         variants = pool.submit(Variants, order, overlay)
-        self.project = configure(order, features, folder).with_source(SNIPPETS / "old_libstdcxx.cc")
+        self.project = configure(order, features, folder).with_sources(order.toolchain.own_sources)
         self.compiler = Compiler(order, self.project, overlay, folder)
         pool.submit(self.compiler.precompiled_header)
-        locator = Locator(self.project.units, folder / f"index-{code_key('runtime/fast/locator.py')}.json")
+        index = key_of(code_key("runtime/fast/locator.py"), [unit.source.name for unit in self.project.units])
+        locator = Locator(self.project.units, folder / f"index-{index}.json")
         self.closure = Closure(self.project, locator, variants.result(), self.compiler, pool)
 
     def link(self, library: Path) -> tuple[list[Object], Reach]:
@@ -72,7 +73,7 @@ class _Build:
         # The linker keeps the first copy of an inline function, and the hot one is the one to keep.
         inputs = [str(each.path) for each in sorted(objects, key=lambda each: not flags.is_hot(each.unit))]
         defined = {symbol for each in objects for symbol in each.symbols.strong}
-        inputs += libstdcxx.link_arguments(undefined, defined, self.order.toolchain, self.folder)
+        inputs += self.order.toolchain.link_arguments(undefined, defined, self.folder)
         compiler, *settings = self.project.link
         command = [compiler, *inputs, *flags.LINK, *settings, f"-Wl,--threads={self.order.compilers}"]
         processes.run([*command, "-o", library], f"{self.name}: cannot link the library", env=self.order.environment)

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -12,6 +13,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from ortsmith import files, processes
+from ortsmith.keys import code_key
 from ortsmith.layout import LIBRARY, OPERATORS
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
@@ -68,21 +70,24 @@ class Project:
         usual = Counter(unit.settings for unit in kernels).most_common(1)[0][0]
         return next(unit for unit in kernels if unit.settings == usual)
 
-    def with_source(self, source: Path) -> "Project":
-        """Adds a source of our own."""
-        return replace(self, units=(*self.units, Unit(source, OWN, self.typical.command, takes_type_overrides=False)))
+    def with_sources(self, sources: Iterable[Path]) -> "Project":
+        """Adds sources of our own."""
+        own = (Unit(source, OWN, self.typical.command, takes_type_overrides=False) for source in sources)
+        return replace(self, units=(*self.units, *own))
 
 
 def configure(order: Order, features: Features, folder: Path) -> Project:
     """Configures once, for no operators: the files that depend on them are generated per build."""
-    stored, adapter = folder / "project.json", TypeAdapter(Project)
-    if not stored.exists():
-        cmake = folder / "cmake"
-        files.remove(cmake)
+
+    def run_cmake(cmake: Path) -> None:
         files.write_text(cmake / OPERATORS, "")
         command = buildpy.command(order, features, order.sources.root, cmake / OPERATORS)
         failure = f"{order.planned.target.name}: CMake cannot configure ONNX Runtime"
         processes.run([*command, "--build_dir", cmake, "--update"], failure, env=order.environment)
+
+    stored, adapter = folder / f"project-{code_key('runtime/fast/project.py')}.json", TypeAdapter(Project)
+    if not stored.exists():
+        cmake = files.ensure_folder(folder / "cmake", run_cmake)
         files.write_text(stored, adapter.dump_json(_read(order, cmake / order.settings.config)).decode())
     return adapter.validate_json(stored.read_bytes())
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ortsmith import processes
-from ortsmith.runtime.toolchain import Toolchain
+from ortsmith.platforms.toolchain import Toolchain
 
 _ENTRY = re.compile(r'^\^(\d+) = gv: \(name: "([^"]*)"(?:, summaries: .*?linkage: (\w+)(.*))?', re.MULTILINE)
 _REFERENCE = re.compile(r"\^(\d+)")

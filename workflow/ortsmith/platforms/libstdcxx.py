@@ -12,12 +12,13 @@ from pydantic import TypeAdapter
 from ortsmith import files, processes
 from ortsmith.keys import key_of
 from ortsmith.locations import Cache
-from ortsmith.runtime.toolchain import Toolchain
+from ortsmith.platforms.toolchain import Toolchain
 
 OLDEST = {"GLIBCXX": Version("3.4.25"), "CXXABI": Version("1.3.11")}
 """GCC 8's, as on RHEL 8 and Debian 10."""
 
 STREAMS = Path(__file__).with_name("streams.cc")
+OLD_VERSIONS = Path(__file__).with_name("old_libstdcxx.cc")
 
 _NEWER = TypeAdapter(dict[str, tuple[str, list[str]]])
 
@@ -28,9 +29,11 @@ def streams_source(cache: Cache) -> Path:
     return files.ensure_folder(folder, lambda empty: files.copy(STREAMS, empty / STREAMS.name)) / STREAMS.name
 
 
-def link_arguments(undefined: Iterable[str], defined: Container[str], toolchain: Toolchain, folder: Path) -> list[str]:
+def link_arguments(
+    undefined: Iterable[str], defined: Container[str], toolchain: Toolchain, libraries: Path, folder: Path
+) -> list[str]:
     """What to link so that none of these symbols is imported in a newer version."""
-    folder = files.ensure_folder(folder / "libstdc++", lambda empty: _index(toolchain, empty))
+    folder = files.ensure_folder(folder / "libstdc++", lambda empty: _index(toolchain, libraries, empty))
     newer = _NEWER.validate_json((folder / "newer.json").read_bytes())
     members: set[str] = set()
     pending = list(undefined)
@@ -41,13 +44,13 @@ def link_arguments(undefined: Iterable[str], defined: Container[str], toolchain:
             members.add(member)
             pending += references
     # The archive comes last, for the helpers that those objects use and the shared library does not export.
-    archive = toolchain.sysroot.gcc_libraries / "libstdc++.a"
+    archive = libraries / "libstdc++.a"
     return [*(str(folder / member) for member in sorted(members)), "-lstdc++", str(archive)]
 
 
-def _index(toolchain: Toolchain, folder: Path) -> None:
+def _index(toolchain: Toolchain, libraries: Path, folder: Path) -> None:
     """Extracts the members that define newer symbols, and records those and the newer ones they refer to."""
-    shared, archive = (toolchain.sysroot.gcc_libraries / f"libstdc++.{kind}" for kind in ("so", "a"))
+    shared, archive = (libraries / f"libstdc++.{kind}" for kind in ("so", "a"))
 
     def listing(*arguments: str | Path) -> list[str]:
         command = [toolchain.tool("llvm-nm"), "--portability", "--extern-only", *arguments]

@@ -1,0 +1,20 @@
+"""The `android` settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ortsmith.config.settings import LocalPath, Settings
+
+
+class AndroidSettings(Settings):
+    """For the `android-*` targets."""
+
+    ndk: LocalPath | None = None
+    """The NDK's folder. Without it, `ANDROID_NDK_HOME`, then the newest in the SDK's `ndk/`."""
+    api: Annotated[int, Field(ge=21, le=99)] = 24
+    """The oldest API level to run on: your application's `minSdk`."""
+    libcxx: Literal["static", "shared"] = "static"
+    """`shared` ships the NDK's `libc++_shared.so`, for an application whose other libraries use it too."""
+    system_root: LocalPath | None = None
+    """A folder with Android's `system/bin/linker64` and `system/lib64/`, to verify under qemu without a device."""

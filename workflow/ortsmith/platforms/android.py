@@ -1,0 +1,110 @@
+"""Android: the NDK's own compiler, through its CMake toolchain file."""
+
+import platform
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ortsmith.config.android import AndroidSettings
+from ortsmith.environments.conda import ensure_environment, environment_key
+from ortsmith.environments.emulator import Emulator, find_emulator
+from ortsmith.errors import OrtsmithError
+from ortsmith.keys import key_of
+from ortsmith.locations import Cache
+from ortsmith.platforms.ndk import Ndk, find_ndk
+from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.targets import Target
+
+PAGE_BYTES = 16384
+ALIGNMENT = f"-Wl,-z,max-page-size={PAGE_BYTES}"
+SHARED_LIBCXX = "libc++_shared.so"
+TRIPLES = {
+    "arm64-v8a": "aarch64-linux-android",
+    "armeabi-v7a": "arm-linux-androideabi",
+    "x86_64": "x86_64-linux-android",
+    "x86": "i686-linux-android",
+}
+
+
+@dataclass(frozen=True)
+class Android:
+    target: Target
+    settings: AndroidSettings
+
+    @cached_property
+    def ndk(self) -> Ndk:
+        if platform.machine() != "x86_64":
+            raise OrtsmithError(f"targets: {self.target.name} needs the NDK, which runs only on x86-64 Linux.")
+        ndk, api = find_ndk(self.settings.ndk), self.settings.api
+        levels = sorted(int(path.name) for path in ndk.libraries(TRIPLES[self.target.abi]).glob("[0-9][0-9]"))
+        if api not in levels:
+            has = ", ".join(map(str, levels)) or "none"
+            raise OrtsmithError(f"android.api: NDK {ndk.revision} has no level {api} for {self.target.abi}, but {has}.")
+        return ndk
+
+    def key(self) -> str:
+        return key_of(self.ndk.version, self.settings.api, self.settings.libcxx, environment_key("build-tools"))
+
+    @property
+    def environments(self) -> list[str]:
+        return ["build-tools"]
+
+    def toolchain(self, cache: Cache) -> "AndroidToolchain":
+        build_tools = ensure_environment("build-tools", cache)
+        return AndroidToolchain(self.target, self.ndk.llvm / "bin", build_tools / "bin", self.ndk, self.settings)
+
+    def emulator(self, cache: Cache) -> Emulator | str:
+        root = self.settings.system_root
+        if not root:
+            return "attach a device or Android's emulator and add it to `devices`, or set `android.system_root`"
+        bits = "64" if "64" in self.target.abi else ""
+        if not (root / f"system/bin/linker{bits}").is_file():
+            return f"`android.system_root` has no system/bin/linker{bits}"
+        return find_emulator(self.target, cache, root.resolve(), [root.resolve() / f"system/lib{bits}"])
+
+
+@dataclass(frozen=True)
+class AndroidToolchain(Toolchain):
+    ndk: Ndk
+    settings: AndroidSettings
+
+    @property
+    def libraries(self) -> Path:
+        return self.ndk.libraries(TRIPLES[self.target.abi])
+
+    @property
+    def stubs(self) -> Path:
+        """What every device of the API level has."""
+        return self.libraries / str(self.settings.api)
+
+    @property
+    def compiler(self) -> list[str]:
+        triple = TRIPLES[self.target.abi].replace("arm-", "armv7a-")
+        return [self.tool("clang++"), f"--target={triple}{self.settings.api}", "-static-libstdc++", ALIGNMENT]
+
+    @property
+    def script_flags(self) -> list[str]:
+        flags = ["--android", "--android_abi", self.target.abi, "--android_api", str(self.settings.api)]
+        # build.py insists on an SDK, which only its tests and its Gradle step read.
+        flags += ["--android_ndk_path", str(self.ndk.folder), "--android_sdk_path", str(self.ndk.folder)]
+        return [*flags, *(["--android_cpp_shared"] if self.settings.libcxx == "shared" else [])]
+
+    @property
+    def compile_flags(self) -> tuple[str, ...]:
+        return ("-g0",)  # the toolchain file asks for debug information, which would slow every link
+
+    @property
+    def companions(self) -> tuple[Path, ...]:
+        return (self.libraries / SHARED_LIBCXX,) if self.settings.libcxx == "shared" else ()
+
+    def link_arguments(self, undefined: Iterable[str], defined: Container[str], folder: Path) -> list[str]:
+        if self.settings.api >= 28:
+            return ["-Wl,--pack-dyn-relocs=android+relr,--use-android-relr-tags"]
+        return ["-Wl,--pack-dyn-relocs=android"] if self.settings.api >= 23 else []
+
+    def cmake_defines(self) -> dict[str, str]:
+        return super().cmake_defines() | {"CMAKE_SHARED_LINKER_FLAGS": ALIGNMENT}
+
+    def version(self) -> str:
+        return f"NDK {self.ndk.revision}, {super().version()}"

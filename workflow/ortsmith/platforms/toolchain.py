@@ -1,0 +1,66 @@
+"""The compiler, linker and system libraries of one target."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ortsmith import processes
+from ortsmith.targets import Target
+
+# Each of these would change a build without changing its key.
+_IGNORED_VARIABLES = re.compile(
+    r"CC|CXX|ASM|(C|CXX|CPP|ASM|LD)FLAGS|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH|LD_RUN_PATH|CCC_\w+|CMAKE_\w+"
+)
+
+
+@dataclass(frozen=True)
+class Toolchain(ABC):
+    target: Target
+    llvm: Path
+    build_tools: Path
+
+    @property
+    @abstractmethod
+    def compiler(self) -> list[str]:
+        """The C++ compiler, for programs of our own."""
+
+    @property
+    def script_flags(self) -> list[str]:
+        """What selects the target in ONNX Runtime's `build.py`."""
+        return []
+
+    @property
+    def compile_flags(self) -> tuple[str, ...]:
+        """What the fast engine adds for this system."""
+        return ()
+
+    @property
+    def own_sources(self) -> tuple[Path, ...]:
+        """Sources of ours that the fast engine links in."""
+        return ()
+
+    @property
+    def companions(self) -> tuple[Path, ...]:
+        """Libraries that the system lacks, so must be shipped beside ours."""
+        return ()
+
+    def link_arguments(self, undefined: Iterable[str], defined: Container[str], folder: Path) -> list[str]:
+        """What the fast engine links besides its objects, given their symbols. `folder` keeps work files."""
+        return []
+
+    def cmake_defines(self) -> dict[str, str]:
+        return {"CMAKE_MAKE_PROGRAM": str(self.build_tools / "ninja")}
+
+    def tool(self, name: str) -> str:
+        return str(self.llvm / name)
+
+    def version(self) -> str:
+        banner = processes.run([self.tool("clang"), "--version"], "The compiler does not run")
+        return re.sub(r"^.*?(clang version \S+).*", r"\1", banner, flags=re.DOTALL)
+
+    def environment(self) -> dict[str, str]:
+        kept = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
+        return kept | {"PATH": os.pathsep.join([str(self.llvm), str(self.build_tools), os.defpath])}
