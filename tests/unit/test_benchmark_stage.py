@@ -59,7 +59,7 @@ def test_statistics_come_from_the_recorded_times(tmp_path):
     assert (model.inputs, model.transfer_ms) == ({"x": "int64[1, 3]"}, None)
 
 
-@pytest.mark.parametrize(("device", "reason"), [(QemuDevice(["env"]), "emulated"), (None, "cannot run")])
+@pytest.mark.parametrize(("device", "reason"), [(QemuDevice(["env"]), "emulated"), ("attach one", "cannot run")])
 def test_only_real_devices_are_timed(tmp_path, monkeypatch, device, reason):
     monkeypatch.setattr(roster, "device_for", lambda *_: device)
     benchmarks = benchmarks_of(make_shipment(tmp_path))
