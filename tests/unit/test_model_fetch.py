@@ -142,3 +142,17 @@ def test_a_model_and_its_weights_come_from_a_hub_revision(tmp_path, cache, monke
         env = {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "home"), "HF_HUB_DISABLE_TELEMETRY": "1"}
         subprocess.run([sys.executable, "-c", script, model.model_dump_json(), cache.root], env=env, check=True)
     assert_loads(model_file(model, cache))
+
+
+def test_external_data_can_be_pinned_too(tmp_path, cache, caplog):
+    origin = {"url": (tmp_path / "m.onnx").as_uri(), "sha256": save_model(tmp_path / "m.onnx", "w.bin")}
+    weights = (tmp_path / "w.bin").read_bytes()
+    pin = hashlib.sha256(weights).hexdigest()
+    (tmp_path / "w.bin").write_bytes(weights[::-1])
+    model_file(planned(**origin), cache)
+    assert f'data_sha256: "{file_digest(tmp_path / "w.bin")}"' in caplog.text
+    for settings in (origin, {"path": tmp_path / "m.onnx"}):
+        with pytest.raises(OrtsmithError, match="external data is not that pinned"):
+            model_file(planned(**settings, data_sha256=pin), cache)
+    (tmp_path / "w.bin").write_bytes(weights)
+    assert_loads(model_file(planned(**origin, data_sha256=pin), cache))

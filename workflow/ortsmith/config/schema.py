@@ -64,6 +64,8 @@ class ModelSettings(Settings):
     """Take the model from this repository, written `owner/name` or `owner/name@revision`."""
     sha256: Sha256 | None = None
     """Digest of the `.onnx` file. Required for `url`, `pypi` and `huggingface`."""
+    data_sha256: Sha256 | None = None
+    """Digest of the model's external data. The first download prints it."""
     samples: LocalPath | None = None
     """Inputs to verify with: an `.npz` of arrays by input name, or a folder of `.npz` or `test_data_set_*`."""
     shapes: dict[str, tuple[NonNegativeInt, ...]] = {}

@@ -13,6 +13,7 @@ from ortsmith.config.schema import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import Cache
+from ortsmith.models.data_pin import check_data_pin
 from ortsmith.models.external import external_files
 from ortsmith.plan import PlannedModel
 
@@ -33,6 +34,8 @@ def model_file(model: PlannedModel, cache: Cache) -> Path:
         assert settings.path
         if settings.sha256 and settings.path.is_file():
             _check_digest(settings, file_digest(settings.path))
+        if settings.path.is_file():
+            check_data_pin(settings, settings.path, model.where)
         return settings.path
     except OrtsmithError as error:
         raise OrtsmithError(f"{model.where}: {error}") from error
@@ -43,7 +46,8 @@ def is_fetched(model: PlannedModel, cache: Cache) -> bool:
 
 
 def _folder(settings: ModelSettings, digest: str | None, cache: Cache) -> Path:
-    return cache.downloads / "models" / key_of(settings.url, settings.pypi, settings.huggingface, settings.path, digest)
+    pins = [digest, *filter(None, [settings.data_sha256])]
+    return cache.downloads / "models" / key_of(settings.url, settings.pypi, settings.huggingface, settings.path, *pins)
 
 
 def _fetch(model: PlannedModel, cache: Cache) -> Path:
@@ -59,6 +63,7 @@ def _fetch(model: PlannedModel, cache: Cache) -> Path:
         files.remove(scratch)
         try:
             found = _download(settings, scratch)
+            check_data_pin(settings, scratch / "model" / FILE_NAME, model.where)
             # Filed under the digest found, so that pasting it into the config needs no second download.
             if not _folder(settings, found, cache).is_dir():
                 (scratch / "model").rename(_folder(settings, found, cache))
