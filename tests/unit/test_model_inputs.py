@@ -149,3 +149,10 @@ def test_samples_that_the_model_rejects_are_named(tmp_path):
     source = model("g (int64[1] i) => (float[1] y) { y = Gather(w, i) }", w=floats(2))
     with pytest.raises(OrtsmithError, match=r"original model fails on .*s\.npz.*out of data bounds"):
         converted(tmp_path, source, samples=tmp_path / "s.npz")
+
+
+def test_an_empty_sequence_is_refused_before_the_build(tmp_path):
+    np.savez(tmp_path / "s.npz", xs=np.empty((0, 2)))
+    source = model("g (seq(float[2]) xs) => (int64 n) { n = SequenceLength(xs) }")
+    with pytest.raises(OrtsmithError, match="`xs` is an empty sequence"):
+        converted(tmp_path, source, samples=tmp_path / "s.npz")

@@ -127,6 +127,11 @@ def _fitted_value(value: Value, wanted: Input, start: str) -> Value:
     if wanted.kind == "sequence":
         # In an `.npz`, the first axis lists the tensors.
         items = value if isinstance(value, list) else np.atleast_1d(np.asarray(value))
+        if not len(items):
+            raise OrtsmithError(
+                f"{start}: `{wanted.name}` is an empty sequence, which ONNX Runtime's C API cannot pass to a model. "
+                "Put a tensor in it, or make the sequence inside the model with `SequenceEmpty`."
+            )
         return [_cast(np.asarray(item), wanted, start) for item in items]
     tensor = _cast(np.asarray(value), wanted, start)
     if not wanted.accepts(tensor.shape):
