@@ -57,6 +57,24 @@ def test_run_plans_a_new_project_and_passes_on_the_exit_status():
     assert "build_runtime" not in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("content", "more", "message"),
+    [
+        ("models: {é: a}".encode("latin-1"), [], "c.yaml: not UTF-8 text"),
+        ("models: {m: a}".encode("utf-16"), [], "Save it as UTF-8"),
+        (b"models:\n\tm: a", [], "c.yaml:2: not valid YAML"),
+        (b"app_version: 2024-13-45", [], "Put that value in quotes"),
+        (b"models: {m: a}", ["build"], "there is no file build. A target goes before `--configfile`"),
+        (b"models: {m: a}", ["--config", "a=b", "build"], "not `build`. A target goes before `--config`"),
+    ],
+)
+def test_run_names_a_mistake_that_snakemake_would_answer_with_a_traceback(content, more, message, capsys, monkeypatch):
+    monkeypatch.delattr("os.execv")
+    Path("c.yaml").write_bytes(content)
+    assert main(["run", "-n", "--configfile", "c.yaml", *more]) == 1
+    assert message in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("given", ["-c2", "-j 4", "--cores=1", "-nc 2", "--profile slurm", "--executor slurm"])
 def test_all_cores_are_only_the_default(given):
     assert "all" not in snakemake_arguments(given.split())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
+from ortsmith.cli.config_arguments import check_config_arguments
 from ortsmith.locations import PROJECT
 
 SETS_CORES = re.compile(r"--(cores|jobs|profile|workflow-profile|executor)(=.*)?|-[npkFfq]*[cje].*")
@@ -19,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    check_config_arguments(args.arguments)
     # Replacing this process leaves signals and the exit status to Snakemake.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", *snakemake_arguments(args.arguments)])
 
