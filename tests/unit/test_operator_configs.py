@@ -226,3 +226,9 @@ def test_an_opset_serves_all_that_share_its_kernel():
         "double for input 0 of Abs",
     ]
     assert list(missing_operators(read("ai.onnx;13;Abs"), built)) == ["all types for input 0 of Abs"]
+
+
+def test_the_newest_kernel_does_not_serve_a_newer_converters_operator():
+    assert list(missing_operators(read("ai.onnx;23;Reshape"), read("ai.onnx;21;Reshape"))) == [
+        "operator ai.onnx;23;Reshape"
+    ]

@@ -16,7 +16,6 @@ from ortsmith.keys import file_digest
 from ortsmith.layout import OPERATORS, Shipped
 from ortsmith.locations import Cache
 from ortsmith.manifest import Manifest
-from ortsmith.operators.features import features_needed
 from ortsmith.operators.parse import read_operators
 from ortsmith.targets import TARGETS, Family
 
@@ -74,11 +73,8 @@ def _read_manifest(shipped: Shipped) -> Manifest:
 def _missing(
     needs: Callable[[ConvertSettings, Family], "OrtFile"], shipped: Shipped, manifest: Manifest, level: str
 ) -> list[str]:
-    from ortsmith.operators.coverage import missing_features, missing_operators  # needs the converter environment
+    from ortsmith.operators.coverage import lacking  # needs the converter environment
 
     style = "Runtime" if manifest.features.extended else "Fixed"
     model = needs(ConvertSettings.model_validate({"style": style, "level": level}), TARGETS[manifest.target].family)
-    return [
-        *missing_operators(model.required, read_operators(shipped.operators)),
-        *missing_features(features_needed(model.required, model.type_support), manifest.features),
-    ]
+    return lacking(model, read_operators(shipped.operators), manifest.features)

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from ortsmith.operators import wheel
+from ortsmith.operators.features import features_needed
+from ortsmith.operators.ort_file import OrtFile
 from ortsmith.operators.required import Operator, RequiredOperators
 from ortsmith.outcomes import Features
 
@@ -17,6 +19,14 @@ FEATURE_NAMES = {
 }
 
 
+def lacking(model: OrtFile, built: RequiredOperators, features: Features) -> list[str]:
+    """Empty if a runtime with these operators and features runs the model."""
+    return [
+        *missing_operators(model.required, built),
+        *_missing_features(features_needed(model.required, model.type_support), features),
+    ]
+
+
 def missing_operators(needed: RequiredOperators, built: RequiredOperators) -> Iterator[str]:
     """One line for each operator, and for each argument's types, that `built` does not promise."""
     for operator in needed:
@@ -25,12 +35,12 @@ def missing_operators(needed: RequiredOperators, built: RequiredOperators) -> It
     for argument in sorted(built.limited):
         if needed.needs_all(argument):
             yield f"all types for {argument} of {argument.name}"
-    lacking = sorted(use for use in needed.types - built.types if use.argument in built.limited)
-    for argument, uses in groupby(lacking, lambda use: use.argument):
+    absent = sorted(use for use in needed.types - built.types if use.argument in built.limited)
+    for argument, uses in groupby(absent, lambda use: use.argument):
         yield f"{', '.join('/'.join(use.types) for use in uses)} for {argument} of {argument.name}"
 
 
-def missing_features(needed: Features, built: Features) -> Iterator[str]:
+def _missing_features(needed: Features, built: Features) -> Iterator[str]:
     return (FEATURE_NAMES.get(name, name) for name, on in needed if on and not getattr(built, name))
 
 
@@ -38,6 +48,8 @@ def _same_kernels(needed: Operator, built: Operator) -> bool:
     """A config's opset keeps each kernel whose range holds it, so `12;Add` also serves `7;Add`."""
     if (needed.domain, needed.name) != (built.domain, built.name):
         return False
+    if needed.opset > wheel.newest_opsets()[needed.domain]:
+        return needed == built  # from a newer converter: a kernel with no last opset does not serve later ones
     ranges = [
         each.opsets for each in wheel.kernels().get((needed.domain, needed.name), ()) if needed.opset in each.opsets
     ]
