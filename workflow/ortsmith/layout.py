@@ -10,7 +10,7 @@ from pathlib import Path
 from ortsmith import files
 from ortsmith.keys import key_of
 from ortsmith.plan import Plan, PlannedModel
-from ortsmith.targets import TARGETS, Family
+from ortsmith.targets import TARGETS
 
 LIBRARY = "libonnxruntime.so"
 OPERATORS = "required_operators.config"
@@ -32,11 +32,11 @@ class Conversion:
         """Holds `<slug>.onnx` and its external data, if any."""
         return self.folder / "optimized"
 
-    def ort(self, family: Family) -> Path:
-        return self.folder / f"{family}.ort"
+    def ort(self, edition: str) -> Path:
+        return self.folder / f"{edition}.ort"
 
-    def operators(self, family: Family) -> Path:
-        return self.folder / f"{family}.config"
+    def operators(self, edition: str) -> Path:
+        return self.folder / f"{edition}.config"
 
     def inputs(self, case: int) -> Path:
         return self.folder / "cases" / f"{case}.inputs"

@@ -25,6 +25,10 @@ class PlannedModel(Record):
     def id(self) -> str:
         return f"{self.slug}-{self.key}"
 
+    def edition(self, target: Target) -> str:
+        """Names the `.ort` file that a target gets."""
+        return target.family
+
 
 class PlannedSource(Record):
     origin: Literal["folder", "debian", "upstream"]

@@ -32,7 +32,7 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         existing_file(config.build.toolchain / "bin" / "clang", loaded.where("build", "toolchain"))
     source = plan_source(config)
     models = _plan_models(loaded, targets)
-    planned = {target.name: _plan_target(target, config, source) for target in targets}
+    planned = {target.name: plan_target(target, config, source) for target in targets}
     hand_written = [
         file_digest(existing_file(path, loaded.where("operator_configs", number)))
         for number, path in enumerate(config.operator_configs)
@@ -77,7 +77,7 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target]) -> dict[str, Plann
     return {model.slug: model for model in models.values()}
 
 
-def _plan_target(target: Target, config: Config, source: PlannedSource) -> PlannedTarget:
+def plan_target(target: Target, config: Config, source: PlannedSource) -> PlannedTarget:
     ingredients = {
         "target": target.name,
         "source": source.key,

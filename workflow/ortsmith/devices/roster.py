@@ -21,8 +21,11 @@ from ortsmith.outcomes import ConvertedModel
 log = logging.getLogger(__name__)
 
 
-def devices_for(job: Job, needs: Needs) -> Iterator[AbstractContextManager[Device]]:
-    """The configured devices of the job's target, then this machine. An emulator serves only where there is none."""
+def devices_for(job: Job, needs: Needs, shipped: bool = True) -> Iterator[AbstractContextManager[Device]]:
+    """The configured devices of the job's target, then this machine. An emulator serves only where there is none.
+
+    A device keeps its copies of the target's files, if those are `shipped` by now.
+    """
     target, found = job.target.target, False
     machines = {planned.target.machine for planned in job.plan.targets.values()}
     for entry, settings in job.plan.config.devices.items():
@@ -35,7 +38,7 @@ def devices_for(job: Job, needs: Needs) -> Iterator[AbstractContextManager[Devic
                 system = System.of(shell)
                 if system.machine == target.machine:
                     found = True
-                    yield _reserved(job, name, shell, settings.folder, system, needs)
+                    yield _reserved(job, name, shell, settings.folder, system, needs, _files(job) if shipped else [])
                 elif system.machine not in machines:
                     unused.append(f"devices.{name}: the device is {system.machine}, and no entry of `targets` is.")
         if len(unused) == len(links):
@@ -56,7 +59,9 @@ def _links(entry: str, settings: DeviceSettings) -> dict[str, str]:
 
 
 @contextmanager
-def _reserved(job: Job, name: str, shell: Shell, folder: str, system: System, needs: Needs) -> Iterator[Device]:
+def _reserved(
+    job: Job, name: str, shell: Shell, folder: str, system: System, needs: Needs, kept: list[Path]
+) -> Iterator[Device]:
     from ortsmith.devices.remote import RemoteDevice  # slow to import, and most runs have no such device
 
     versions = check_libraries(shell, needs)
@@ -67,7 +72,7 @@ def _reserved(job: Job, name: str, shell: Shell, folder: str, system: System, ne
         except TimeoutError:
             log.info("Waiting for another job to finish on %s.", name)
             stack.enter_context(files.locked(lock))
-        yield stack.enter_context(RemoteDevice.opened(name, shell, folder, (system.kernel, versions), _files(job)))
+        yield stack.enter_context(RemoteDevice.opened(name, shell, folder, (system.kernel, versions), kept))
 
 
 def _files(job: Job) -> list[Path]:

@@ -60,7 +60,8 @@ def _runtime(state: State, target: str) -> Iterator[str]:
             yield "  it stays as it is if the operators and types do"
         converted = [model for slug, model in state.plan.models.items() if slug not in state.unconverted]
         known = union(
-            read_operators(state.layout.conversion(model).operators(planned.target.family)) for model in converted
+            read_operators(state.layout.conversion(model).operators(model.edition(planned.target)))
+            for model in converted
         )
         yield from _operator_changes(state, target, known, complete=False)
         return

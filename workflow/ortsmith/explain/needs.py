@@ -33,7 +33,7 @@ def _needs(state: State) -> Iterator[tuple[str, str, RequiredOperators]]:
     for target, planned in state.plan.targets.items():
         for slug, model in state.plan.models.items():
             if slug not in state.unconverted:
-                path = state.layout.conversion(model).operators(planned.target.family)
+                path = state.layout.conversion(model).operators(model.edition(planned.target))
                 yield f"model {model.name}", target, read_operators(path)
         for path in state.plan.config.operator_configs:
             yield f"config {path}", target, read_operators(path)

@@ -35,9 +35,10 @@ def operator_name(domain: str, operator: str) -> str:
 
 def uses_by_model(layout: Layout, target: str) -> dict[str, RequiredOperators]:
     """By slug. The models must have been converted."""
-    family = layout.plan.targets[target].target.family
+    platform = layout.plan.targets[target].target
     return {
-        slug: read_operators(layout.conversion(model).operators(family)) for slug, model in layout.plan.models.items()
+        slug: read_operators(layout.conversion(model).operators(model.edition(platform)))
+        for slug, model in layout.plan.models.items()
     }
 
 

@@ -2,17 +2,21 @@
 
 from ortsmith import files
 from ortsmith.job import Job
+from ortsmith.layout import RuntimeFolder
 from ortsmith.runtime.build import build_runtime
 from ortsmith.runtime.order import Order
 from ortsmith.store.runtimes import RuntimeStore
 
 
 def run(job: Job) -> None:
-    store = RuntimeStore.of(job.plan)
-    key = job.runtime_key
-    runtime = job.layout.runtime(job.subject, key)
-    with files.locked(job.plan.cache.builds / "locks" / key):
+    obtain_runtime(Order.of(job), job.layout.runtime(job.subject, job.runtime_key))
+
+
+def obtain_runtime(order: Order, runtime: RuntimeFolder) -> None:
+    store = RuntimeStore.of(order.plan)
+    key = order.requirement.runtime_key(order.planned)
+    with files.locked(order.plan.cache.builds / "locks" / key):
         files.remove(runtime.folder)
         if not store.restore(key, runtime.folder):
-            build_runtime(Order.of(job), runtime)
+            build_runtime(order, runtime)
             store.save(key, runtime.folder)

@@ -13,9 +13,9 @@ from ortsmith.operators.features import features_needed, is_contrib
 from ortsmith.operators.parse import parse_operators, read_operators
 from ortsmith.operators.required import ML, RequiredOperators, union
 from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, TypeSupport
-from ortsmith.plan import Plan
+from ortsmith.plan import Plan, PlannedModel
 from ortsmith.publishing import outdated
-from ortsmith.targets import Family
+from ortsmith.targets import Target
 
 
 @dataclass(frozen=True)
@@ -44,22 +44,25 @@ def run(job: Job) -> None:
 
 def requirements_of(layout: Layout) -> Requirements:
     """The models must have been converted."""
-    plan, config = layout.plan, layout.plan.config
+    plan = layout.plan
     handwritten = list(_handwritten(plan))
-    by_family = {}
-    for family in plan.families:
-        needs = [*_converted(layout, family), *handwritten]
-        required = union(need.required for need in needs)
-        required = with_borrowed_types(required) if config.build.type_reduction else required.without_types()
-        by_family[family] = Requirement(operators=required.text, features=_features(needs, config))
-    return Requirements(targets={name: by_family[planned.target.family] for name, planned in plan.targets.items()})
+    needs = {
+        name: [*(need_of(layout, model, planned.target) for model in plan.models.values()), *handwritten]
+        for name, planned in plan.targets.items()
+    }
+    return Requirements(targets={name: requirement_for(each, plan.config) for name, each in needs.items()})
 
 
-def _converted(layout: Layout, family: Family) -> Iterator[Need]:
-    for model in layout.plan.models.values():
-        conversion = layout.conversion(model)
-        support = ConvertedModel.read(conversion.record).type_support
-        yield Need(model.where, read_operators(conversion.operators(family)), support)
+def requirement_for(needs: list[Need], config: Config) -> Requirement:
+    required = union(need.required for need in needs)
+    required = with_borrowed_types(required) if config.build.type_reduction else required.without_types()
+    return Requirement(operators=required.text, features=_features(needs, config))
+
+
+def need_of(layout: Layout, model: PlannedModel, target: Target) -> Need:
+    conversion = layout.conversion(model)
+    support = ConvertedModel.read(conversion.record).type_support
+    return Need(model.where, read_operators(conversion.operators(model.edition(target))), support)
 
 
 def _handwritten(plan: Plan) -> Iterator[Need]:

@@ -27,7 +27,7 @@ def run(job: Job) -> None:
     }
     copies[layout.symbols(target)] = source.symbols
     for model in job.plan.models.values():
-        copies[shipped.model(model.slug)] = layout.conversion(model).ort(job.target.target.family)
+        copies[shipped.model(model.slug)] = layout.conversion(model).ort(model.edition(job.target.target))
     # The name that a linked program asks the loader for.
     links = [shipped.library.with_name(runtime.soname)] if runtime.soname not in ("", LIBRARY) else []
     Ledger.of_shipped(layout, target).replace([*copies, *links, shipped.operators, shipped.manifest])
