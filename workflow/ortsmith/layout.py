@@ -10,9 +10,9 @@ from pathlib import Path
 from ortsmith import files
 from ortsmith.keys import key_of
 from ortsmith.plan import Plan, PlannedModel
-from ortsmith.targets import TARGETS
+from ortsmith.targets import ELF_LIBRARY, TARGETS
 
-LIBRARY = "libonnxruntime.so"
+LIBRARY = ELF_LIBRARY
 OPERATORS = "required_operators.config"
 
 
@@ -50,6 +50,7 @@ class RuntimeFolder:
     """A finished runtime, in the cache or in the work folder."""
 
     folder: Path
+    library_name: str = LIBRARY
 
     @property
     def record(self) -> Path:
@@ -62,11 +63,11 @@ class RuntimeFolder:
 
     @property
     def library(self) -> Path:
-        return self.shipped / "lib" / LIBRARY
+        return self.shipped / "lib" / self.library_name
 
     @property
     def symbols(self) -> Path:
-        return self.folder / f"{LIBRARY}.debug"
+        return self.folder / f"{self.library_name}.debug"
 
     @property
     def runner(self) -> Path:
@@ -78,10 +79,11 @@ class Shipped:
     """What the user ships for one target."""
 
     folder: Path
+    library_name: str = LIBRARY
 
     @property
     def library(self) -> Path:
-        return self.folder / "lib" / LIBRARY
+        return self.folder / "lib" / self.library_name
 
     @property
     def operators(self) -> Path:
@@ -174,7 +176,7 @@ class Layout:
         return self.work / "runtimes" / target
 
     def runtime(self, target: str, key: str) -> RuntimeFolder:
-        return RuntimeFolder(self.runtimes(target) / key)
+        return RuntimeFolder(self.runtimes(target) / key, _library_name(target))
 
     def runtime_stamp(self, target: str, key: str, how: str) -> Path:
         """`how` is `built` or `restored`."""
@@ -184,7 +186,7 @@ class Layout:
         return self.runtime_stamp(target, key, "built"), self.runtime_stamp(target, key, "restored")
 
     def shipped(self, target: str) -> Shipped:
-        return Shipped(self.root / target)
+        return Shipped(self.root / target, _library_name(target))
 
     def shipped_files(self, target: str) -> list[Path]:
         """Those that verification reads."""
@@ -192,7 +194,7 @@ class Layout:
         return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models)]
 
     def symbols(self, target: str) -> Path:
-        return self.root / "symbols" / target / f"{LIBRARY}.debug"
+        return self.root / "symbols" / target / f"{_library_name(target)}.debug"
 
     def ship_stamp(self, target: str) -> Path:
         return self.stamp(f"ship/{target}", self.plan.key)
@@ -247,6 +249,11 @@ class Layout:
     def history(self) -> Path:
         """The one path outside `results/`, which users delete freely."""
         return self.root.parent / self.plan.config.benchmark.history
+
+
+def _library_name(target: str) -> str:
+    """`target` may be a rule's wildcard."""
+    return TARGETS[target].library if target in TARGETS else LIBRARY
 
 
 def clear_stamps(stamp: Path) -> None:

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,16 @@ def _config_of(workflow: Any, config: Mapping[str, object]) -> LoadedConfig:
     given = map(Path, workflow.config_settings.configfiles)
     paths = [path.relative_to(here) if path.is_relative_to(here) else path for path in given]
     return load_config(paths or [DEFAULT_CONFIG], workflow.config_settings.config)
+
+
+@dataclass(frozen=True)
+class ShippingRule:
+    """Serves the targets whose files have the same names, since a rule's outputs can differ only by wildcard."""
+
+    name: str
+    targets: str
+    """A regular expression."""
+    files: list[Path]
 
 
 class Wiring:
@@ -115,6 +126,24 @@ class Wiring:
     def build_inputs(self, wildcards: Wildcards) -> list[Path]:
         names = build_environments(self.plan.targets[wildcards.target].target, self.plan.config)
         return [self.source_stamp, *map(self.environment, names)]
+
+    @property
+    def shipping_rules(self) -> list[ShippingRule]:
+        groups: dict[tuple[Path, ...], list[str]] = {}
+        for target in self.plan.targets:
+            folder = self.layout.shipped(target).folder
+            names = tuple(path.relative_to(folder) for path in self.layout.shipped_files(target))
+            groups.setdefault(names, []).append(target)
+        pattern = self.layout.shipped("{target}").folder
+        return [
+            ShippingRule(
+                f"ship_target{f'_{n + 1}' if n else ''}", "|".join(targets), [pattern / name for name in names]
+            )
+            for n, (names, targets) in enumerate(groups.items())
+        ]
+
+    def shipped_files(self, wildcards: Wildcards) -> list[Path]:
+        return self.layout.shipped_files(wildcards.target)
 
     @property
     def converted(self) -> list[Path]:

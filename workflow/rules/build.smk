@@ -20,18 +20,24 @@ rule restore_runtime:
         "{WORKER} restore {output:q} {log:q} {wildcards.target:q}"
 
 
-rule ship_target:
-    input:
-        paths.conversions,
-        ancient(layout.publish_stamp),
-        layout.requirements,
-        later.runtime,
-    output:
-        layout.shipped_files("{target}"),
-        layout.shipped("{target}").manifest,
-        done=layout.ship_stamp("{target}"),
-    log:
-        layout.log("ship/{target}"),
-    localrule: True
-    shell:
-        "{WORKER} ship {output.done:q} {log:q} {wildcards.target:q}"
+for shipping in paths.shipping_rules:
+
+    rule:
+        name:
+            shipping.name
+        input:
+            paths.conversions,
+            ancient(layout.publish_stamp),
+            layout.requirements,
+            later.runtime,
+        output:
+            shipping.files,
+            layout.shipped("{target}").manifest,
+            done=layout.ship_stamp("{target}"),
+        log:
+            layout.log("ship/{target}"),
+        wildcard_constraints:
+            target=shipping.targets,
+        localrule: True
+        shell:
+            "{WORKER} ship {output.done:q} {log:q} {wildcards.target:q}"

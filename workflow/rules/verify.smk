@@ -1,6 +1,6 @@
 rule verify_target:
     input:
-        layout.shipped_files("{target}"),
+        paths.shipped_files,
         layout.ship_stamp("{target}"),
     output:
         layout.verify_stamp("{target}"),

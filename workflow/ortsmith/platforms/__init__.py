@@ -34,3 +34,4 @@ def platform_of(target: Target, config: Config) -> Platform:
             return Linux(target, config.build)
         case "android":
             return Android(target, config.android)
+    raise AssertionError(target.name)

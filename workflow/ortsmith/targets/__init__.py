@@ -7,7 +7,15 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.record import Record
 
 Family = Literal["x86", "arm"]
-System = Literal["linux", "android"]
+System = Literal["linux", "android", "wasm", "windows", "macos", "ios"]
+
+ELF_LIBRARY = "libonnxruntime.so"
+OTHER_LIBRARIES = {
+    "wasm": "ort-wasm-simd-threaded.wasm",
+    "windows": "onnxruntime.dll",
+    "macos": "libonnxruntime.dylib",
+    "ios": "libonnxruntime.dylib",
+}
 
 
 class Target(Record):
@@ -22,6 +30,14 @@ class Target(Record):
     def abi(self) -> str:
         """The name without the system, such as `arm64-v8a`."""
         return self.name.partition("-")[2]
+
+    @property
+    def library(self) -> str:
+        return OTHER_LIBRARIES.get(self.system, ELF_LIBRARY)
+
+    @property
+    def is_elf(self) -> bool:
+        return self.library == ELF_LIBRARY
 
     @property
     def is_native(self) -> bool:
