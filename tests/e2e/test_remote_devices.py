@@ -162,7 +162,7 @@ def test_an_unfit_device_is_refused_before_anything_is_pushed(project, board):
         pass
     arm = {"linux-aarch64": PlannedTarget(target=TARGETS["linux-aarch64"], ingredients={})}
     other = replace(job, plan=job.plan.model_copy(update={"targets": arm}), subject="linux-aarch64")
-    with pytest.raises(DeviceError, match="is x86_64, and no entry of `targets` is"), reserve(other):
+    with pytest.raises(DeviceError, match="is linux-x86_64, and no entry of `targets` is"), reserve(other):
         pass
     with pytest.raises(DeviceError, match="cannot write to /proc/x"):
         verify.run(job_on(project, ADB | {"folder": "/proc/x"}))

@@ -24,7 +24,7 @@ PACKAGES = ("adb", "adbd", "openssh-server", "busybox", "libstdc++6")
 UNSHARE = ("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child")
 QUIET_ADB = "ADB_MDNS=0 ADB_EMU=0 ADB_USB=0 ADB_LOCAL_TRANSPORT_MAX_PORT=0"
 SERIAL = "127.0.0.1:5555"
-TOOLS = "sh cat chmod cp echo grep kill ls mkdir rm sed sha256sum sleep tar tr true uname wc"
+TOOLS = "sh cat chmod cp echo grep kill ls mkdir rm sed sha1sum sleep tar tr true uname wc"
 
 START = f"""\
 set -eu

@@ -86,6 +86,11 @@ class Shipped:
         return self.folder / "lib" / self.library_name
 
     @property
+    def companions(self) -> list[Path]:
+        """Libraries that `library` needs, and that are shipped with it."""
+        return sorted(self.folder.glob("lib/libc++_shared.so"))
+
+    @property
     def operators(self) -> Path:
         return self.folder / OPERATORS
 
@@ -195,6 +200,18 @@ class Layout:
 
     def symbols(self, target: str) -> Path:
         return self.root / "symbols" / target / f"{_library_name(target)}.debug"
+
+    @property
+    def aar(self) -> Path:
+        return self.root / "android" / "onnxruntime-android.aar"
+
+    @property
+    def jni_libs(self) -> Path:
+        return self.aar.with_name("jniLibs")
+
+    @property
+    def aar_stamp(self) -> Path:
+        return self.stamp("aar", self.plan.key)
 
     def ship_stamp(self, target: str) -> Path:
         return self.stamp(f"ship/{target}", self.plan.key)

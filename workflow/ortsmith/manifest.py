@@ -5,6 +5,7 @@ from typing import Literal
 from ortsmith.job import Job
 from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime
+from ortsmith.placement import ProviderVerdict
 from ortsmith.record import Record
 
 Status = Literal["not run", "passed", "failed", "unverified"]
@@ -50,8 +51,20 @@ class Verification(Record):
     emulated: bool = False
     models: dict[str, ModelVerdict] = {}
     """By slug."""
+    providers: dict[str, dict[str, ProviderVerdict]] = {}
+    """By provider other than the CPU's, and by slug. `status` speaks for the CPU alone."""
     others: tuple["Verification", ...] = ()
     """On the target's other devices. If any device failed, the fields above are of one that did."""
+
+    @property
+    def provider_problems(self) -> list[str]:
+        return [
+            f"{slug} must not use {provider} on {each.device}: {verdict.problem}"
+            for each in (self, *self.others)
+            for provider, verdicts in each.providers.items()
+            for slug, verdict in verdicts.items()
+            if verdict.problem
+        ]
 
 
 class ShippedModel(Record):

@@ -1,7 +1,8 @@
 """What each stage tells the later ones."""
 
-from typing import Literal
+from typing import Literal, get_args
 
+from ortsmith.config.schema import Provider
 from ortsmith.keys import key_of
 from ortsmith.plan import PlannedTarget
 from ortsmith.record import Record
@@ -34,6 +35,14 @@ class Features(Record):
     optional: bool = False
     float8: bool = False
     extended: bool = False
+    xnnpack: bool = False
+    nnapi: bool = False
+    qnn: bool = False
+
+    @property
+    def providers(self) -> list[Provider]:
+        """Besides the CPU's."""
+        return [name for name in get_args(Provider) if getattr(self, name, False)]
 
 
 class Requirement(Record):

@@ -62,5 +62,9 @@ class Plan(Record):
         return self.models[model_id.rpartition("-")[0]]
 
     @property
+    def android_targets(self) -> list[str]:
+        return [name for name, planned in self.targets.items() if planned.target.system == "android"]
+
+    @property
     def families(self) -> list[Family]:
         return sorted({planned.target.family for planned in self.targets.values()})

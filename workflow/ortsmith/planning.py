@@ -86,4 +86,6 @@ def plan_target(target: Target, config: Config, source: PlannedSource) -> Planne
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine"})),
         "ortsmith": code_key("runtime", "runner", "targets", "platforms", "operators", "outcomes.py"),
     }
+    if "qnn" in config.build.providers and (sdk := config.build.qnn_sdk):
+        ingredients["QNN SDK"] = file_digest(existing_file(sdk / "include/QNN/QnnCommon.h", "build.qnn_sdk"))
     return PlannedTarget(target=target, ingredients=ingredients)

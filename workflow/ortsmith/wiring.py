@@ -84,7 +84,8 @@ class Wiring:
         """Snakemake misses the loss of files that rules cannot name, such as headers and external data."""
         layout = self.layout
         ledgers = {layout.ship_stamp(target): Ledger.of_shipped(layout, target) for target in self.plan.targets}
-        for stamp, ledger in (ledgers | {layout.publish_stamp: Ledger.of_graphs(layout)}).items():
+        ledgers |= {layout.publish_stamp: Ledger.of_graphs(layout), layout.aar_stamp: Ledger.of_aar(layout)}
+        for stamp, ledger in ledgers.items():
             if stamp.exists() and not ledger.is_whole():
                 files.remove(stamp)
 
@@ -146,6 +147,10 @@ class Wiring:
         return self.layout.shipped_files(wildcards.target)
 
     @property
+    def aar_tools(self) -> list[Path]:
+        return [self.source_stamp, self.environment("jdk")]
+
+    @property
     def converted(self) -> list[Path]:
         return [*self.graphs, self.layout.publish_stamp]
 
@@ -157,7 +162,8 @@ class Wiring:
     def built(self) -> list[Path]:
         manifests = self.for_targets(lambda target: self.layout.shipped(target).manifest)
         shipped = [path for target in self.plan.targets for path in self.layout.shipped_files(target)]
-        return [*self.merged, *shipped, *manifests, *self.for_targets(self.layout.ship_stamp)]
+        aar = [self.layout.aar, self.layout.aar_stamp] if "aar" in self.plan.config.build.formats else []
+        return [*self.merged, *shipped, *manifests, *aar, *self.for_targets(self.layout.ship_stamp)]
 
     @property
     def verified(self) -> list[Path]:
@@ -173,7 +179,7 @@ class Wiring:
 
     @property
     def reported(self) -> list[Path]:
-        gate = [] if self.plan.config.benchmark.max_slowdown is None else [self.layout.gate_stamp]
+        gate = [self.layout.gate_stamp] if self.plan.config.benchmark.has_gate else []
         return [*self.benchmarked, *self.layout.reports, self.layout.report_stamp, *gate]
 
 

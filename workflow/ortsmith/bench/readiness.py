@@ -1,4 +1,4 @@
-"""A hot or drained device slows its processor, so its timings would mislead."""
+"""A hot, drained or debugged device is slower, so its timings would mislead."""
 
 import logging
 import time
@@ -13,20 +13,24 @@ log = logging.getLogger(__name__)
 
 
 class NotReady(DeviceError):
-    """The device stayed too hot or too low on charge."""
+    """The device stayed too hot, too low on charge or under a debugger."""
 
 
 def wait_until_ready(device: Device, settings: BenchmarkSettings) -> State:
     for waited in range(0, settings.wait_seconds + 1, POLL_SECONDS):
         if waited:
             time.sleep(POLL_SECONDS)
-        state = State.of(device)
+        state = device.state()
         if state.battery_percent is not None and state.battery_percent < settings.min_battery:
             problem = f"has {state.battery_percent}% of its battery left, under `benchmark.min_battery`"
             if state.discharging:
                 break
         elif state.celsius is not None and state.celsius > settings.max_temperature:
             problem = f"is at {state.celsius:.0f} °C, over `benchmark.max_temperature`"
+        elif state.throttled:
+            problem = "is hot enough for Android to slow it down"
+        elif state.debugged:
+            problem = "has a debugger attached"
         else:
             return state
         if not waited:

@@ -5,8 +5,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Literal, Self
 
-from ortsmith.config.schema import BenchmarkSettings
+from ortsmith.config.schema import BenchmarkSettings, ProviderMode
 from ortsmith.devices.sensors import Hardware, State
+from ortsmith.placement import Placement
 from ortsmith.record import Record
 from ortsmith.verify.options import SessionOptions
 
@@ -55,11 +56,28 @@ class Trial(Record):
     options: SessionOptions
     state: State
     """Just before it started."""
+    provider: ProviderMode = "cpu"
+    """The one that was added to the session. For `auto`, the one that it came to."""
+    placement: Placement | None = None
+    """None where the CPU's was the only provider."""
+    fallback: str | None = None
+    """Why `auto` came to the CPU."""
+    unavailable: bool = False
     failure: str | None = None
+    failed_operator: str | None = None
     measurement: Measurement | None = None
     runs_ms: tuple[float, ...] = ()
     """In the order they ran."""
     baseline: Baseline | None = None
+
+    @property
+    def effective_provider(self) -> str:
+        return self.placement.effective if self.placement else "cpu"
+
+    @property
+    def where(self) -> str | None:
+        """Where it ran, if that is not plain from the options."""
+        return f"fell back to cpu ({self.fallback})" if self.fallback else str(self.placement or "") or None
 
     @property
     def change(self) -> float | None:

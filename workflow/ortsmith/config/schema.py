@@ -11,6 +11,8 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
+    ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -31,6 +33,8 @@ TargetName = Literal[
     "android-x86",
 ]
 Provider = Literal["cpu", "xnnpack", "nnapi", "qnn"]
+ProviderMode = Literal[Provider, "auto"]
+ModelLoading = Literal["path", "mapped"]
 Level = Literal["disable", "basic", "extended", "all"]
 ExecutionMode = Literal["sequential", "parallel"]
 Threads = Annotated[PositiveInt, Field(le=1024)]
@@ -120,8 +124,8 @@ class BuildSettings(Settings):
 
     exceptions: bool = True
     """`false` is smaller, but errors abort the process."""
-    formats: Annotated[tuple[Literal["shared"], ...], Field(min_length=1)] = ("shared",)
-    """What to ship."""
+    formats: Annotated[tuple[Literal["shared", "aar"], ...], Field(min_length=1)] = ("shared",)
+    """What to ship. `aar` packs the Android targets with the Java API."""
     providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()
     """Execution providers besides the CPU's. `nnapi` and `qnn` are built only for Android. Implies `Runtime` style."""
     config: Literal["MinSizeRel", "Release"] = "MinSizeRel"
@@ -138,8 +142,24 @@ class BuildSettings(Settings):
     """Fail if a library is larger than this, such as `900 kB`."""
     toolchain: LocalPath | None = None
     """Your own LLVM for Linux targets: a folder whose `bin/` has `clang`, `ld.lld` and the `llvm-*` tools."""
+    qnn_sdk: LocalPath | None = None
+    """The folder of Qualcomm's AI Engine Direct SDK, for the `qnn` provider."""
     armv7_root: LocalPath | None = None
     """The root under which `g++-arm-linux-gnueabihf` is installed, for `linux-armv7`. Needed except on Debian."""
+
+    @property
+    def accelerators(self) -> list[Provider]:
+        return sorted(set(self.providers) - {"cpu"})
+
+    @model_validator(mode="after")
+    def _providers_can_be_built(self) -> Self:
+        if self.accelerators and self.contrib_ops is False:
+            raise ValueError(
+                f"the `{self.accelerators[0]}` provider needs contrib operators: set `contrib_ops` to `auto`"
+            )
+        if "qnn" in self.providers and not self.qnn_sdk:
+            raise ValueError("the `qnn` provider needs Qualcomm's SDK: set `qnn_sdk` to its folder")
+        return self
 
 
 class CacheSettings(Settings):
@@ -152,7 +172,7 @@ class CacheSettings(Settings):
 
 
 class BenchmarkSettings(Settings):
-    """How latency is measured. Every combination of the six session options is timed, for each model and device."""
+    """How latency is measured. Every combination of the session options is timed, for each model and device."""
 
     warmups: Annotated[int, Field(ge=0, le=1000)] = 5
     """Runs before the clock starts."""
@@ -170,6 +190,10 @@ class BenchmarkSettings(Settings):
     """Plan one allocation from the first run's."""
     cpu_arena: Annotated[tuple[bool, ...], *one_or_more(bool)] = (True,)
     """Keep freed memory for reuse."""
+    provider: Annotated[tuple[ProviderMode, ...], *one_or_more(ProviderMode, min_length=0)] = ()
+    """By default `cpu` and each that was built. One named here must be available; `auto` is NNAPI, or else the CPU."""
+    loading: Annotated[tuple[ModelLoading, ...], *one_or_more(ModelLoading, min_length=0)] = ()
+    """`mapped` uses the weights in place, from a memory-mapped file. By default both, for models of 4 MB and more."""
     min_battery: Annotated[int, Field(ge=0, le=100)] = 40
     """Percent of charge below which a device is not timed."""
     max_temperature: NonNegativeFloat = 80
@@ -187,24 +211,28 @@ class BenchmarkSettings(Settings):
     def matrix(self) -> dict[str, tuple[object, ...]]:
         """The distinct values of each session option."""
         names = ("threads", "inter_op_threads", "execution_mode", "optimization_level", "memory_pattern", "cpu_arena")
-        return {name: tuple(dict.fromkeys(getattr(self, name))) for name in names}
+        return {name: tuple(dict.fromkeys(getattr(self, name))) for name in (*names, "provider", "loading")}
+
+    @property
+    def has_gate(self) -> bool:
+        return self.max_slowdown is not None or bool(set(self.provider) - {"cpu", "auto"})
 
     @model_validator(mode="after")
     def _few_enough(self) -> Self:
-        if (count := math.prod(map(len, self.matrix.values()))) > MAX_SCENARIOS:
+        if (count := math.prod(len(values) or 1 for values in self.matrix.values())) > MAX_SCENARIOS:
             raise ValueError(f"the session options make {count} combinations; list at most {MAX_SCENARIOS}")
         return self
 
 
 class DeviceSettings(Settings):
-    """A Linux machine that verifies and times the target of its architecture."""
+    """An Android device or a Linux machine, which verifies and times each target that it can run."""
 
     ssh: str | None = None
     """Reach it as `host`, `user@host` or `ssh://user@host:port`, with your keys and `~/.ssh/config`."""
     adb: str | None = None
     """Reach it by this serial from `adb devices`. `all` stands for every attached device."""
-    folder: str = "~/.cache"
-    """Where on the device to keep `ortsmith-device/`. Programs must be allowed to run from there."""
+    folder: str | None = None
+    """Where to keep `ortsmith-device/` and run programs. By default `~/.cache`, or Android's `/data/local/tmp`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -219,7 +247,7 @@ class DeviceSettings(Settings):
             raise ValueError("give either `ssh` or `adb`")
         if self.ssh and not re.fullmatch(r"\w[\w.@:/%+\[\]-]*", self.ssh):
             raise ValueError("`ssh` takes `host`, `user@host` or `ssh://user@host:port`; options go in ~/.ssh/config")
-        if not (self.folder + (self.adb or "")).isprintable():
+        if not f"{self.folder}{self.adb}".isprintable():
             raise ValueError("`adb` and `folder` take one line of text")
         return self
 
@@ -239,11 +267,27 @@ class Config(Settings):
     """Hand-written operator configs to merge in."""
     targets: Annotated[tuple[TargetName, ...], Field(min_length=1)] = ("host",)
     """What to build for."""
-    convert: ConvertSettings = ConvertSettings()
     source: SourceSettings = SourceSettings()
     build: BuildSettings = BuildSettings()
+    convert: Annotated[ConvertSettings, Field(validate_default=True)] = ConvertSettings()
     android: AndroidSettings = AndroidSettings()
     cache: CacheSettings = CacheSettings()
     benchmark: BenchmarkSettings = BenchmarkSettings()
     devices: dict[str, DeviceSettings] = {}
     """Other machines to verify and benchmark on, by name. Local and emulated devices need no entry."""
+
+    @field_validator("build")
+    @classmethod
+    def _aar_has_a_target(cls, build: BuildSettings, info: ValidationInfo) -> BuildSettings:
+        if "aar" in build.formats and not any("android" in name for name in info.data.get("targets", ["android"])):
+            raise ValueError("the `aar` format needs an Android target: add `android-arm64-v8a` to `targets`")
+        return build
+
+    @field_validator("convert")
+    @classmethod
+    def _leave_nodes_to_providers(cls, convert: ConvertSettings, info: ValidationInfo) -> ConvertSettings:
+        if not ("build" in info.data and info.data["build"].accelerators):
+            return convert
+        if convert.style == "Fixed" and "style" in convert.model_fields_set:
+            raise ValueError("`build.providers` needs `style: Runtime`, as `Fixed` gives every node to the CPU")
+        return convert.model_copy(update={"style": "Runtime"})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, Self
 
+from ortsmith.devices.sensors import Hardware, State
 from ortsmith.errors import OrtsmithError
 from ortsmith.processes import Command
 
@@ -45,8 +46,9 @@ class Device(Protocol):
     def fingerprint(self) -> str:
         """Differs where a model might behave differently: ONNX Runtime picks its kernels by processor."""
 
-    def read(self, *patterns: str) -> dict[str, str]:
-        """The text of each readable file that matches one of these absolute glob patterns, by path."""
+    def hardware(self) -> Hardware: ...
+
+    def state(self) -> State: ...
 
     def transfer_seconds(self, file: Path) -> float | None:
         """How long the device's copy of a file took to send. None if it has no copy."""

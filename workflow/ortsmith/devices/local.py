@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ortsmith.devices.device import Exit
-from ortsmith.devices.sensors import Hardware
+from ortsmith.devices.sensors import Hardware, State
 from ortsmith.processes import Command
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,13 @@ class LocalDevice:
 
     @property
     def fingerprint(self) -> str:
-        return Hardware.of(self).cpu
+        return self.hardware().cpu
+
+    def hardware(self) -> Hardware:
+        return Hardware.of(self)
+
+    def state(self) -> State:
+        return State.of(self)
 
     def read(self, *patterns: str) -> dict[str, str]:
         texts = {}

@@ -1,4 +1,4 @@
-"""Another Linux machine. It needs a POSIX shell and a few tools that BusyBox has."""
+"""An Android device, or another Linux machine. It needs a POSIX shell and a few tools that BusyBox and toybox have."""
 
 import logging
 import re
@@ -9,14 +9,15 @@ import time
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import join, quote
 from typing import Self
 
 from ortsmith import archives
+from ortsmith.devices.android import AndroidSystem, read_state
 from ortsmith.devices.device import DeviceError, Exit
-from ortsmith.devices.sensors import Hardware
+from ortsmith.devices.sensors import Hardware, State
 from ortsmith.devices.shell import Shell
 from ortsmith.keys import key_of
 from ortsmith.processes import Command
@@ -31,30 +32,37 @@ STOP = (
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Traits:
+    system: object
+    """Goes into the fingerprint."""
+    android: AndroidSystem | None
+    emulated: bool
+
+
 class RemoteDevice:
     """Keeps copies in `files/`, how long each took in `times/`, and what a job makes in `jobs/`."""
 
-    emulated = False
-
-    def __init__(self, name: str, shell: Shell, root: str, system: object) -> None:
+    def __init__(self, name: str, shell: Shell, root: str, traits: Traits) -> None:
         self.name = name
+        self.emulated = traits.emulated
         self._root = root
         self._job = f"{root}/jobs/{uuid.uuid4().hex[:12]}"
         self._shell = replace(shell, scratch=self._job)
-        self._system = system
+        self._traits = traits
         self._sent: set[tuple[Path, int, int]] = set()
         self._busy = threading.Lock()
 
     @classmethod
     @contextmanager
-    def opened(cls, name: str, shell: Shell, folder: str, system: object, kept: Collection[Path]) -> Iterator[Self]:
-        """Removes what earlier jobs left, except the copies of `kept`. `system` goes into the fingerprint."""
+    def opened(cls, name: str, shell: Shell, folder: str, traits: Traits, kept: Collection[Path]) -> Iterator[Self]:
+        """Removes what earlier jobs left, except the copies of `kept`."""
         base = f'"${{HOME:-/tmp}}"{quote(folder[1:])}' if re.match("~(/|$)", folder) else quote(folder or ".")
         own = f"{base}/{OWN_FOLDER}"
         failure = f"cannot write to {folder} on the device. Set `folder` to one that it can write to."
         listing = shell.run(f"mkdir -p -- {own}/files {own}/times && CDPATH= cd -- {own} && pwd && ls files", failure)
         root, *copies = listing.splitlines()
-        device = cls(name, shell, root, system)
+        device = cls(name, shell, root, traits)
         shell.run(f"cd {quote(root)} && {{ {STOP}; }} && rm -rf jobs && mkdir -p {quote(device._job)}", failure)
         try:
             if outdated := set(copies) - set(map(_copy_name, kept)):
@@ -67,7 +75,14 @@ class RemoteDevice:
 
     @property
     def fingerprint(self) -> str:
-        return key_of(Hardware.of(self), self._system)
+        return key_of(self.hardware(), self._traits.system)
+
+    def hardware(self) -> Hardware:
+        hardware, android = Hardware.of(self), self._traits.android
+        return hardware.model_copy(update={"model": android.model}) if android else hardware
+
+    def state(self) -> State:
+        return State.model_validate(read_state(self._shell)) if self._traits.android else State.of(self)
 
     def read(self, *patterns: str) -> dict[str, str]:
         marker = uuid.uuid4().hex[:12]

@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.schema import DeviceSettings
-from ortsmith.devices import Device, device_for
+from ortsmith.devices import Device, android, device_for
 from ortsmith.devices.adb import AdbLink, attached_serials
 from ortsmith.devices.device import DeviceError
 from ortsmith.devices.link import Link
 from ortsmith.devices.shell import Shell
 from ortsmith.devices.ssh import SshLink
-from ortsmith.devices.system import Needs, System, check_libraries
+from ortsmith.devices.system import Needs, System, check_api, check_libraries
 from ortsmith.job import Job
 from ortsmith.keys import key_of
 from ortsmith.outcomes import ConvertedModel
@@ -27,7 +28,6 @@ def devices_for(job: Job, needs: Needs, shipped: bool = True) -> Iterator[Abstra
     A device keeps its copies of the target's files, if those are `shipped` by now.
     """
     target, found = job.target.target, False
-    machines = {planned.target.machine for planned in job.plan.targets.values()}
     for entry, settings in job.plan.config.devices.items():
         unused = []
         links = _links(entry, settings)
@@ -36,11 +36,13 @@ def devices_for(job: Job, needs: Needs, shipped: bool = True) -> Iterator[Abstra
             with closing(link):
                 shell = Shell(link, f"devices.{name}")
                 system = System.of(shell)
-                if system.machine == target.machine:
+                if target.name in system.targets:
                     found = True
-                    yield _reserved(job, name, shell, settings.folder, system, needs, _files(job) if shipped else [])
-                elif system.machine not in machines:
-                    unused.append(f"devices.{name}: the device is {system.machine}, and no entry of `targets` is.")
+                    yield _reserved(
+                        job, name, shell, settings.folder, system, needs, _kept(job, system) if shipped else []
+                    )
+                elif not job.plan.targets.keys() & system.targets:
+                    unused.append(f"devices.{name}: the device is {system}, and no entry of `targets` is.")
         if len(unused) == len(links):
             raise DeviceError("\n".join([*unused, "Add its target, or take it out of `devices`."]))
         for problem in unused:
@@ -60,11 +62,18 @@ def _links(entry: str, settings: DeviceSettings) -> dict[str, str]:
 
 @contextmanager
 def _reserved(
-    job: Job, name: str, shell: Shell, folder: str, system: System, needs: Needs, kept: list[Path]
+    job: Job, name: str, shell: Shell, folder: str | None, system: System, needs: Needs, kept: list[Path]
 ) -> Iterator[Device]:
-    from ortsmith.devices.remote import RemoteDevice  # slow to import, and most runs have no such device
+    from ortsmith.devices.remote import RemoteDevice, Traits  # slow to import, and most runs have no such device
 
-    versions = check_libraries(shell, needs)
+    target = job.target.target
+    if system.android:
+        versions = check_api(shell, system.android, job.plan.config.android.api)
+    else:
+        versions = check_libraries(shell, target, needs)
+    traits = Traits((system.kernel, versions), system.android, system.emulates(target))
+    if folder is None:
+        folder = android.FOLDER if system.android else "~/.cache"
     lock = job.plan.cache.root / "devices" / key_of(system.boot)
     with ExitStack() as stack:
         try:
@@ -72,13 +81,18 @@ def _reserved(
         except TimeoutError:
             log.info("Waiting for another job to finish on %s.", name)
             stack.enter_context(files.locked(lock))
-        yield stack.enter_context(RemoteDevice.opened(name, shell, folder, (system.kernel, versions), kept))
+        yield stack.enter_context(RemoteDevice.opened(name, shell, folder, traits, kept))
+
+
+def _kept(job: Job, system: System) -> list[Path]:
+    """A phone may run several targets."""
+    return [path for name in job.plan.targets.keys() & system.targets for path in _files(replace(job, subject=name))]
 
 
 def _files(job: Job) -> list[Path]:
     """All that verifying or timing the target sends."""
     shipped = job.layout.shipped(job.subject)
-    paths = [shipped.library, job.layout.runtime(job.subject, job.runtime_key).runner]
+    paths = [shipped.library, *shipped.companions, job.layout.runtime(job.subject, job.runtime_key).runner]
     for slug, model in job.plan.models.items():
         conversion = job.layout.conversion(model)
         paths += [shipped.model(slug), *map(conversion.inputs, range(ConvertedModel.read(conversion.record).cases))]

@@ -2,9 +2,8 @@
 
 import re
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Protocol, Self
 
-from ortsmith.devices.device import Device
 from ortsmith.record import Record
 
 CPU, STATUS = "/proc/cpuinfo", "/proc/self/status"
@@ -15,6 +14,11 @@ MAX_CELSIUS = 150
 """Sensors that are not wired up report values far above it, or below zero."""
 
 
+class Readable(Protocol):
+    def read(self, *patterns: str) -> dict[str, str]:
+        """The text of each readable file that matches one of these absolute glob patterns, by path."""
+
+
 class Hardware(Record):
     model: str | None
     cpu: str
@@ -22,7 +26,7 @@ class Hardware(Record):
     """Those that a program may use."""
 
     @classmethod
-    def of(cls, device: Device) -> Self:
+    def of(cls, device: Readable) -> Self:
         texts = device.read(CPU, STATUS, *MODELS)
         model = next(filter(None, (texts.get(path, "").strip("\0\n ") for path in MODELS)), None)
         info = texts.get(CPU, "")
@@ -38,11 +42,15 @@ class State(Record):
     battery_percent: int | None = None
     discharging: bool | None = None
     celsius: float | None = None
-    """Of the hottest sensor."""
+    """Of the hottest sensor; on Android, of the battery."""
+    throttled: bool | None = None
+    """Android says that it is slowing down for heat, or its battery is hot."""
+    debugged: bool | None = None
+    """A debugger follows ortsmith's own processes; on Android, any process."""
 
     @classmethod
-    def of(cls, device: Device) -> Self:
-        texts = {PurePosixPath(path): text.strip() for path, text in device.read(*SUPPLIES, ZONES).items()}
+    def of(cls, device: Readable) -> Self:
+        texts = {PurePosixPath(path): text.strip() for path, text in device.read(*SUPPLIES, ZONES, STATUS).items()}
         numbers = {path: int(text) for path, text in texts.items() if text.isdecimal()}
         zones = [number / 1000 for path, number in numbers.items() if path.name == "temp"]
         batteries = [
@@ -53,7 +61,9 @@ class State(Record):
         ]
         percent, discharging = max(batteries, default=(None, None))
         celsius = max((zone for zone in zones if 0 < zone <= MAX_CELSIUS), default=None)
-        return cls(battery_percent=percent, discharging=discharging, celsius=celsius)
+        tracer = re.search(r"^TracerPid:\s*(\d+)", texts.get(PurePosixPath(STATUS), ""), re.MULTILINE)
+        debugged = tracer[1] != "0" if tracer else None
+        return cls(battery_percent=percent, discharging=discharging, celsius=celsius, debugged=debugged)
 
 
 def _cpu(info: str) -> str:

@@ -1,6 +1,7 @@
 """Scripts and files over a link, each with proof that it arrived whole.
 
-adb exits 0 when the device drops, so only a closing marker or a digest counts.
+adb exits 0 when the device drops, so only a closing marker or a digest counts. It is SHA-1, as Android
+has no sha256sum before API level 26.
 """
 
 import re
@@ -66,18 +67,18 @@ class Shell:
             )
 
     def holds(self, remote: str, local: Path) -> bool:
-        script = f"[ ! -f {quote(remote)} ] || sha256sum < {quote(remote)}"
+        script = f"[ ! -f {quote(remote)} ] || sha1sum < {quote(remote)}"
         # Never as a file, whose push would come back here.
         output = Shell(self.link, self.where).run(script, "cannot check a file.", seconds_for(local.stat().st_size))
-        return output.startswith(file_digest(local))
+        return output.startswith(file_digest(local, "sha1"))
 
     def pull(self, remote: str, local: Path) -> None:
         size, digest, *_ = self.run(
-            f"wc -c < {quote(remote)} && sha256sum < {quote(remote)}", "cannot check a file."
+            f"wc -c < {quote(remote)} && sha1sum < {quote(remote)}", "cannot check a file."
         ).split()
         with self._in_time():
             said = self.link.pull(remote, local, seconds_for(int(size)))
-        if not local.exists() or file_digest(local) != digest:
+        if not local.exists() or file_digest(local, "sha1") != digest:
             raise self._lost(said.strip() or "the results did not arrive whole")
 
     @contextmanager

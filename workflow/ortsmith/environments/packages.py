@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def _read_lock(lock: Path) -> list[rattler.RepoDataRecord]:
 
 
 def _write_locks() -> None:
-    for specification in ENVS.glob("*.yaml"):
+    """For the environments named as arguments, or for all."""
+    for specification in [ENVS / f"{name}.yaml" for name in sys.argv[1:]] or ENVS.glob("*.yaml"):
         records = sorted(_solve(specification, Cache.of_user().downloads / "conda"), key=lambda r: r.file_name)
         lines = [f"{(r.sha256 or b'').hex()}  {r.subdir}/{r.file_name}\n" for r in records]
         files.write_text(lock_file(specification.stem), "".join(lines))

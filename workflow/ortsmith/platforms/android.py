@@ -1,7 +1,7 @@
 """Android: the NDK's own compiler, through its CMake toolchain file."""
 
 import platform
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -102,6 +102,12 @@ class AndroidToolchain(Toolchain):
         if self.settings.api >= 28:
             return ["-Wl,--pack-dyn-relocs=android+relr,--use-android-relr-tags"]
         return ["-Wl,--pack-dyn-relocs=android"] if self.settings.api >= 23 else []
+
+    def check(self, libraries: Sequence[Path]) -> None:
+        from ortsmith.platforms.bionic import load_problems  # slow to import
+
+        if problems := load_problems(libraries, self.stubs, self.target.abi, PAGE_BYTES):
+            raise OrtsmithError("\n".join([f"{self.target.name}: these libraries must not be shipped:", *problems]))
 
     def cmake_defines(self) -> dict[str, str]:
         return super().cmake_defines() | {"CMAKE_SHARED_LINKER_FLAGS": ALIGNMENT}

@@ -3,7 +3,7 @@
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +50,9 @@ class Toolchain(ABC):
     def link_arguments(self, undefined: Iterable[str], defined: Container[str], folder: Path) -> list[str]:
         """What the fast engine links besides its objects, given their symbols. `folder` keeps work files."""
         return []
+
+    def check(self, libraries: Sequence[Path]) -> None:  # noqa: B027
+        """Refuses finished libraries that, shipped together, would not load on the target."""
 
     def cmake_defines(self) -> dict[str, str]:
         return {"CMAKE_MAKE_PROGRAM": str(self.build_tools / "ninja")}

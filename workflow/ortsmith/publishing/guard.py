@@ -22,6 +22,7 @@ def refuse_overwriting(layout: Layout) -> None:
     if layout.ledgers.exists() or layout.work.exists():
         return
     outputs = [layout.operators, *layout.reports, *map(layout.optimized, layout.plan.models)]
+    outputs += [layout.aar, layout.jni_libs] if "aar" in layout.plan.config.build.formats else []
     for target in layout.plan.targets:
         outputs += [*layout.shipped_files(target), layout.shipped(target).manifest]
         outputs += [layout.benchmarks(target), layout.source(target)]

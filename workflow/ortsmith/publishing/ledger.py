@@ -24,6 +24,10 @@ class Ledger:
         return cls(layout.root, layout.ledgers / f"{target}.json", folders)
 
     @classmethod
+    def of_aar(cls, layout: Layout) -> Self:
+        return cls(layout.root, layout.ledgers / "aar.json", (layout.aar.parent,))
+
+    @classmethod
     def of_graphs(cls, layout: Layout) -> Self:
         return cls(layout.root, layout.ledgers / "optimized.json", ())
 

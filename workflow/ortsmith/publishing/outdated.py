@@ -7,6 +7,7 @@ from ortsmith import files
 from ortsmith.layout import OPERATORS, Layout, clear_stamps
 from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
+from ortsmith.targets import TARGETS
 
 KEYED = re.compile(r".*-[0-9a-f]{20}")
 
@@ -19,6 +20,9 @@ def withdraw_shipped(layout: Layout, target: str) -> None:
     for path in (layout.benchmarks(target), *layout.reports):
         files.remove(path)
     Ledger.of_shipped(layout, target).replace([])
+    if TARGETS[target].system == "android":
+        clear_stamps(layout.aar_stamp)
+        Ledger.of_aar(layout).replace([])
 
 
 def withdraw_source(layout: Layout, target: str) -> None:

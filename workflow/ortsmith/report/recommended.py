@@ -1,9 +1,9 @@
 """`session_settings.json`: the options that an application should use, by device and model."""
 
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Literal, Self
 
-from ortsmith.bench.results import Benchmarks, DeviceBenchmarks, ModelBenchmark, Trial
+from ortsmith.bench.results import Benchmarks, DeviceBenchmarks, Measurement, ModelBenchmark, Trial
 from ortsmith.devices.sensors import Hardware
 from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest
@@ -14,10 +14,31 @@ WORTHWHILE = 1.1
 """More threads cost power and crowd the application, so they must buy at least this speed-up."""
 
 
+class ModelOptions(SessionOptions):
+    """With all that follows from the options, so that an application need not know the rules."""
+
+    session_threads: int
+    """ONNX Runtime's own intra-op threads."""
+    provider_options: dict[str, str]
+    session_config: dict[str, str]
+    fallback: "ModelOptions | None" = None
+    """For the CPU, should adding the provider or creating the session fail."""
+
+    @classmethod
+    def of(cls, options: SessionOptions, fallback: "ModelOptions | None" = None) -> Self:
+        return cls(
+            **dict(options),
+            session_threads=options.intra_op_threads(),
+            provider_options=options.options_of_provider(),
+            session_config=options.config_entries(),
+            fallback=fallback,
+        )
+
+
 class DeviceOptions(Record):
     device: str
     hardware: Hardware
-    models: dict[str, SessionOptions]
+    models: dict[str, ModelOptions]
     """By slug."""
 
 
@@ -34,16 +55,36 @@ class SessionSettings(Record):
 
 
 def best_trial(model: ModelBenchmark) -> Trial | None:
-    """The plainest of those that are about as fast as the fastest."""
-    timed = [(trial, trial.measurement.latency.p50_ms) for trial in model.trials if trial.measurement]
-    fastest = min((p50 for _, p50 in timed), default=0)
-    close = [(trial, p50) for trial, p50 in timed if p50 <= fastest * WORTHWHILE]
+    return _best(model.trials)
 
-    def cost(candidate: tuple[Trial, float]) -> tuple[int, int, float]:
-        trial, p50 = candidate
-        return trial.options.threads, len(trial.options.numbered_changes()), p50
 
-    return min(close, key=cost)[0] if close else None
+def _best(trials: Sequence[Trial]) -> Trial | None:
+    """The plainest of those that are about as fast as the fastest, but mapped where that wins."""
+    # A provider that took no node would be a cost with no gain.
+    timed = [
+        (each, each.measurement) for each in trials if each.measurement and each.provider == each.effective_provider
+    ]
+    fastest = min((measured.latency.p50_ms for _, measured in timed), default=0)
+    close = [(trial, measured) for trial, measured in timed if measured.latency.p50_ms <= fastest * WORTHWHILE]
+
+    def cost(candidate: tuple[Trial, Measurement]) -> tuple[float, ...]:
+        (trial, measured), options = candidate, candidate[0].options
+        changes = len(options.numbered_changes())
+        return options.threads, trial.provider != "cpu", changes, options.loading != "path", measured.latency.p50_ms
+
+    if not close:
+        return None
+    plain, measured = min(close, key=cost)
+    mapped = plain.options.model_copy(update={"loading": "mapped"})
+    return next((trial for trial, its in close if trial.options == mapped and _loads_better(its, measured)), plain)
+
+
+def _loads_better(mapped: Measurement, plain: Measurement) -> bool:
+    """A mapped file is read in the first run instead, so that run counts."""
+    starts = [each.load_ms + each.first_run_ms for each in (mapped, plain)]
+    peaks = [each.peak_memory_bytes or 1 for each in (mapped, plain)]
+    gains = [starts[1] / starts[0], peaks[1] / peaks[0]]
+    return max(gains) >= WORTHWHILE and min(gains) >= 1 / WORTHWHILE
 
 
 def recommend(layout: Layout, timings: Iterable[Benchmarks]) -> SessionSettings:
@@ -58,5 +99,15 @@ def recommend(layout: Layout, timings: Iterable[Benchmarks]) -> SessionSettings:
 
 
 def _device_options(device: DeviceBenchmarks) -> DeviceOptions:
-    models = {slug: trial.options for slug, model in device.models.items() if (trial := best_trial(model))}
+    models = {slug: options for slug, model in device.models.items() if (options := _model_options(model.trials))}
     return DeviceOptions(device=device.device, hardware=device.hardware, models=models)
+
+
+def _model_options(trials: Sequence[Trial]) -> ModelOptions | None:
+    if not (best := _best(trials)):
+        return None
+    options = best.options.model_copy(update={"provider": best.provider})
+    if best.provider == "cpu":
+        return ModelOptions.of(options)
+    on_cpu = _model_options([trial for trial in trials if trial.provider == "cpu"])
+    return ModelOptions.of(options, on_cpu or ModelOptions.of(SessionOptions()))

@@ -15,7 +15,7 @@ COLUMNS = (
     "transfer_ms",
     *(name for name in Measurement.model_fields if name != "latency"),
     *State.model_fields,
-    *("baseline_p50_ms", "problem"),
+    *("baseline_p50_ms", "problem", "failed_operator", "effective_provider", "fallback"),
 )
 
 
@@ -34,6 +34,9 @@ def render_csv(timings: Iterable[Benchmarks]) -> str:
                 "transfer_ms": model.transfer_ms,
                 "baseline_p50_ms": trial.baseline.p50_ms if trial.baseline else None,
                 "problem": trial.problem,
+                "failed_operator": trial.failed_operator,
+                "effective_provider": trial.effective_provider if trial.measurement else None,
+                "fallback": trial.fallback,
                 **dict(trial.options),
                 **dict(trial.state),
                 **(dict(trial.measurement) | dict(trial.measurement.latency) if trial.measurement else {}),

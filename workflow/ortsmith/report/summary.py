@@ -53,6 +53,7 @@ class TargetSummary(Record):
     unverified_reason: str | None
     verified_on: str | None
     also_verified_on: tuple[str, ...]
+    provider_problems: tuple[str, ...] = ()
     emulated: bool
     benchmark: Conditions | None
     benchmark_skipped: str | None
@@ -75,6 +76,7 @@ class TargetSummary(Record):
         notes += [f"Timed on {self.benchmark}"] if self.benchmark else []
         if self.benchmark_skipped:
             notes.append(f"No timings{' on this machine' if self.benchmark else ''}: {self.benchmark_skipped}")
+        notes += self.provider_problems
         notes += [f"Benchmark of {problem}" for problem in self.benchmark_problems]
         for model in self.models.values():
             notes += [f"{model.name}: {caveat}" for caveat in (model.verdict.caveats if model.verdict else ())]
@@ -132,6 +134,7 @@ def _target_summary(layout: Layout, benchmarks: Benchmarks) -> TargetSummary:
         unverified_reason=verification.reason,
         verified_on=verification.device,
         also_verified_on=tuple(str(other.device) for other in verification.others),
+        provider_problems=tuple(verification.provider_problems),
         emulated=verification.emulated,
         benchmark=next(headlines, None),
         benchmark_skipped=benchmarks.skipped,

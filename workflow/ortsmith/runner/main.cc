@@ -3,16 +3,20 @@
 // In the working directory it writes `<n>.outputs` for each case and, last of all, `record`.
 // A missing record therefore means a crash, whatever exit status a device reports.
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 
+#include "providers.h"
 #include "values.h"
 
 namespace {
 
 constexpr char kUsage[] =
-    "usage: runner LIBRARY MODEL path|memory THREADS WARMUPS RUNS\n"
-    "              [--option NAME NUMBER]... [--config KEY VALUE]... [INPUTS]...\n";
+    "usage: runner LIBRARY MODEL path|memory|mapped THREADS WARMUPS RUNS [--preload LIBRARY]... [--profile]\n"
+    "              [--option NAME NUMBER]... [--config KEY VALUE]... [--provider NAME KEY VALUE] [INPUTS]...\n";
 
+void* library = nullptr;
 OrtEnv* env = nullptr;
 OrtSession* session = nullptr;
 char step[64] = "loading the library";
@@ -46,7 +50,7 @@ void release_runtime() {
 
 void load_library(const char* path) {
   int64_t start = now_ns();
-  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
   void* entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
   if (!entry) fail(ORT_FAIL, dlerror());
   ort = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION);
@@ -73,10 +77,36 @@ void set_option(OrtSessionOptions* options, const char* name, int value) {
   }
 }
 
-void load_model(const char* path, bool from_memory, const OrtSessionOptions* options) {
+// Never unmapped, as the session may use its weights in place.
+void load_mapped(const char* path, const OrtSessionOptions* options) {
+  FILE* file = open_file(path, "rb");
+  struct stat status;
+  if (fstat(fileno(file), &status)) fail(ORT_FAIL, strerror(errno));
+  void* model = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
+  if (model == MAP_FAILED) fail(ORT_FAIL, strerror(errno));
+  fclose(file);
+  check(ort->CreateSessionFromArray(env, model, status.st_size, options, &session));
+}
+
+// Returns how many words the setting at `words` has, or 0 if it is none.
+int apply_setting(OrtSessionOptions* options, char** words, int left) {
+  auto is = [&](const char* name, int count) { return left >= count && !strcmp(words[0], name); };
+  if (is("--option", 3)) return set_option(options, words[1], atoi(words[2])), 3;
+  if (is("--config", 3)) return check(ort->AddSessionConfigEntry(options, words[1], words[2])), 3;
+  if (is("--profile", 1)) return check(ort->EnableProfiling(options, "profile")), 1;
+  if (is("--provider", 4)) {
+    snprintf(step, sizeof step, "adding the provider");
+    return add_provider(library, options, words[1], words[2], words[3]), 4;
+  }
+  return 0;
+}
+
+void load_model(const char* path, const char* how, const OrtSessionOptions* options) {
   snprintf(step, sizeof step, "loading the model");
   int64_t start = now_ns();
-  if (from_memory) {
+  if (!strcmp(how, "mapped")) {
+    load_mapped(path, options);
+  } else if (!strcmp(how, "memory")) {
     Reader file(path);
     Array<char> model(file.file_size());
     file.bytes(model.data, model.size);
@@ -165,19 +195,17 @@ int main(int argc, char** argv) {
     return 2;
   }
   const int threads = atoi(argv[4]), warmups = atoi(argv[5]), runs = atoi(argv[6]);
+  int next = 7;
+  for (; next + 1 < argc && !strcmp(argv[next], "--preload"); next += 2) {
+    if (!dlopen(argv[next + 1], RTLD_NOW | RTLD_GLOBAL)) fail(ORT_FAIL, dlerror());
+  }
   load_library(argv[1]);
 
   OrtSessionOptions* options;
   check(ort->CreateSessionOptions(&options));
   check(ort->SetIntraOpNumThreads(options, threads));
-  int next = 7;
-  for (; next + 2 < argc && !strcmp(argv[next], "--option"); next += 3) {
-    set_option(options, argv[next + 1], atoi(argv[next + 2]));
-  }
-  for (; next + 2 < argc && !strcmp(argv[next], "--config"); next += 3) {
-    check(ort->AddSessionConfigEntry(options, argv[next + 1], argv[next + 2]));
-  }
-  load_model(argv[2], !strcmp(argv[3], "memory"), options);
+  while (int used = apply_setting(options, argv + next, argc - next)) next += used;
+  load_model(argv[2], argv[3], options);
   ort->ReleaseSessionOptions(options);
 
   const int cases = argc - next;

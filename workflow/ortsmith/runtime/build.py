@@ -16,7 +16,7 @@ from ortsmith.runtime.order import Order
 from ortsmith.runtime.upstream import build_upstream
 
 API = "include/onnxruntime/core/session"
-HEADERS = (f"{API}/onnxruntime_*.h", "include/onnxruntime/core/providers/cpu/*.h")
+HEADERS = (f"{API}/onnxruntime_*.h",)
 NOTICES = ("LICENSE", "ThirdPartyNotices.txt")
 SECTIONS = {
     "relocations": (".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt"),
@@ -31,9 +31,10 @@ def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
     runtime.library.parent.mkdir(parents=True)
     linked = _link(order, runtime.folder.resolve() / "unstripped.so")
     _split_symbols(order, linked.library, runtime)
-    _copy_headers_and_notices(order.sources.root, runtime.shipped)
+    _copy_headers_and_notices(order, runtime.shipped)
     for companion in order.toolchain.companions:
         _strip(order, companion, runtime.library.with_name(companion.name))
+    order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
     shutil.copy(_runner(order), runtime.runner)
     dynamic = elf.read_dynamic(runtime.library)
     Runtime(
@@ -74,8 +75,9 @@ def _strip(order: Order, unstripped: Path, library: Path) -> None:
     processes.run([order.toolchain.tool("llvm-objcopy"), *unloaded, unstripped, library], "Cannot strip the library")
 
 
-def _copy_headers_and_notices(root: Path, shipped: Path) -> None:
-    for pattern in HEADERS:
+def _copy_headers_and_notices(order: Order, shipped: Path) -> None:
+    root, providers = order.sources.root, ("cpu", *order.requirement.features.providers)
+    for pattern in (*HEADERS, *(f"include/onnxruntime/core/providers/{name}/*.h" for name in providers)):
         for header in root.glob(pattern):
             files.copy(header, shipped / "include" / header.name)
     for name in NOTICES:

@@ -19,6 +19,8 @@ def feature_flags(order: Order, features: Features) -> list[str]:
         "--disable_contrib_ops": features.contrib_ops,
     }
     flags += [switch for switch, needed in switches.items() if not needed]
+    flags += [f"--use_{name}" for name in features.providers if name != "qnn"]
+    flags += ["--use_qnn", "static_lib"] if features.qnn else []
     types = {"float8": features.float8, "optional": features.optional, "sparsetensor": features.sparse}
     unused = [name for name, needed in types.items() if not needed]
     return [*flags, *(["--disable_types", *unused] if unused else [])]
@@ -32,6 +34,7 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
         *order.toolchain.script_flags,
+        *(["--qnn_home", str(sdk.resolve())] if features.qnn and (sdk := order.settings.qnn_sdk) else []),
         *("--include_ops_by_config", str(operators), "--target", "onnxruntime"),
         *("--skip_tests", "--skip_submodule_sync", "--allow_running_as_root", "--compile_no_warning_as_error"),
         *opt_outs(order.sources.root),

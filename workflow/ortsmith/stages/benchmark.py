@@ -29,7 +29,7 @@ def _benchmark(job: Job) -> Benchmarks:
     for reserved in devices_for(job, manifest.runtime.needs):
         with reserved as device:
             if device.emulated:
-                skipped = "it is emulated here, which says nothing about a device's speed"
+                skipped = "it is emulated, which says nothing about a device's speed"
                 continue
             try:
                 timed.append(measure_device(job, manifest, device))

@@ -18,4 +18,6 @@ def run(job: Job) -> None:
         platform.toolchain(plan.cache)
         if not planned.target.is_native:
             platform.emulator(plan.cache)
+    if "aar" in plan.config.build.formats:
+        install("jdk", plan)
     ensure_sources(plan)

@@ -1,4 +1,4 @@
-"""Fails the run on a regression. A job of its own, since Snakemake would delete a failed job's report."""
+"""Fails the run on a regression or a missing provider. A job of its own, as Snakemake deletes a failed job's report."""
 
 import logging
 
@@ -16,6 +16,24 @@ log = logging.getLogger(__name__)
 def run(job: Job) -> None:
     clear_stamps(job.done)
     timings = [Benchmarks.read(job.layout.benchmarks(target)) for target in job.plan.targets]
+    _require_providers(timings)
+    if job.plan.config.benchmark.max_slowdown is not None:
+        _refuse_regressions(job, timings)
+
+
+def _require_providers(timings: list[Benchmarks]) -> None:
+    missing = dict.fromkeys(
+        f"{benchmarks.target} on {device.device}: {trial.provider}: {trial.failure}."
+        for benchmarks in timings
+        for device, _, trial in benchmarks.trials()
+        if trial.unavailable and trial.provider in benchmarks.settings.provider
+    )
+    if missing:
+        remedy = "Add it to `build.providers` and use a device that has it, or let `auto` fall back to the CPU."
+        raise OrtsmithError("\n".join(["benchmark.provider names one that cannot be used:", *missing, remedy]))
+
+
+def _refuse_regressions(job: Job, timings: list[Benchmarks]) -> None:
     trials = [trial for benchmarks in timings for _, _, trial in benchmarks.trials()]
     if not trials:
         reasons = "; ".join(f"{benchmarks.target}: {benchmarks.skipped}" for benchmarks in timings)

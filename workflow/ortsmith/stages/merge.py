@@ -11,6 +11,7 @@ from ortsmith.layout import Layout, clear_stamps
 from ortsmith.operators.borrowed import with_borrowed_types
 from ortsmith.operators.features import features_needed, is_contrib
 from ortsmith.operators.parse import parse_operators, read_operators
+from ortsmith.operators.providers import for_target
 from ortsmith.operators.required import ML, RequiredOperators, union
 from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, TypeSupport
 from ortsmith.plan import Plan, PlannedModel
@@ -50,7 +51,10 @@ def requirements_of(layout: Layout) -> Requirements:
         name: [*(need_of(layout, model, planned.target) for model in plan.models.values()), *handwritten]
         for name, planned in plan.targets.items()
     }
-    return Requirements(targets={name: requirement_for(each, plan.config) for name, each in needs.items()})
+    merged = {name: requirement_for(each, plan.config) for name, each in needs.items()}
+    return Requirements(
+        targets={name: for_target(each, plan.targets[name].target, plan.config) for name, each in merged.items()}
+    )
 
 
 def requirement_for(needs: list[Need], config: Config) -> Requirement:

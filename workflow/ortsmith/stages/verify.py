@@ -8,6 +8,7 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
 from ortsmith.manifest import Manifest, Verification, describe_shipped
+from ortsmith.verify.providers import verify_providers
 from ortsmith.verify.verdicts import verify_shipped
 
 SHOWN_PROBLEMS = 20
@@ -23,6 +24,8 @@ def run(job: Job) -> None:
     manifest.write(path)
     verification = _verify(job, manifest)
     manifest.model_copy(update={"verification": verification}).write(path)
+    for problem in verification.provider_problems:
+        log.warning("%s: %s.", job.subject, problem)
     if verification.status == "unverified":
         log.warning("%s is unverified: %s.", job.subject, verification.reason)
     elif verification.status == "failed":
@@ -34,7 +37,9 @@ def _verify(job: Job, manifest: Manifest) -> Verification:
     verifications = []
     for reserved in devices_for(job, manifest.runtime.needs):
         with reserved as device:
-            verifications.append(verify_shipped(job, manifest, device))
+            verification = verify_shipped(job, manifest, device)
+            providers = verify_providers(job, manifest, device)
+            verifications.append(verification.model_copy(update={"providers": providers}))
     if not verifications:
         return Verification(status="unverified", reason=f"nothing here runs it: {device_for(target, job.plan)}")
     first, *others = sorted(verifications, key=lambda verification: verification.status != "failed")

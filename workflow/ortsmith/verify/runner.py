@@ -31,6 +31,10 @@ class RunError(OrtsmithError):
     """The runtime returned an error, crashed or ran out of time."""
 
 
+class ProviderUnavailable(RunError):
+    """The library or the device lacks the provider that the options name."""
+
+
 @dataclass(frozen=True)
 class Scenario:
     model: Path
@@ -41,6 +45,8 @@ class Scenario:
     warmups: int = 0
     runs: int = 1
     """Of each case."""
+    profile: bool = False
+    """Leaves ONNX Runtime's `profile_*.json` beside the outputs."""
 
 
 @dataclass(frozen=True)
@@ -66,26 +72,44 @@ class Runner:
     program: Path
     library: Path
     session_config: Mapping[str, str] = field(default_factory=dict)
+    companions: Sequence[Path] = ()
+    """Libraries that the library needs, and the device's loader would not find."""
+    imposed: SessionOptions | None = None
+    """Takes the place of every scenario's options."""
 
     @classmethod
     def of_shipped(cls, job: Job, device: Device, session_config: Mapping[str, str]) -> Self:
         program = job.layout.runtime(job.subject, job.runtime_key).runner
-        return cls(device, program, job.layout.shipped(job.subject).library, session_config)
+        shipped = job.layout.shipped(job.subject)
+        return cls(device, program, shipped.library, session_config, shipped.companions)
 
     @contextmanager
     def run(self, scenario: Scenario) -> Iterator[Recording]:
         """Runs the scenario in a process of its own. The outputs can be read until the block ends."""
-        command: list[str | Path] = [self.program, self.library, scenario.model, scenario.loading]
-        command += map(str, (scenario.options.threads, scenario.warmups, scenario.runs))
-        for name, number in scenario.options.numbered_changes().items():
-            command += ["--option", name, str(number)]
-        for entry in self.session_config.items():
-            command += ["--config", *entry]
         with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
-            ended = self.device.execute([*command, *scenario.cases], Path(scratch), self._seconds(scenario))
+            ended = self.device.execute(self._command(scenario), Path(scratch), self._seconds(scenario))
             if ended.output:
                 log.debug("%s", ended.output)
             yield self._recording(Path(scratch), ended, scenario)
+
+    def _command(self, scenario: Scenario) -> list[str | Path]:
+        options = self.imposed or scenario.options
+        loading = "mapped" if options.loading == "mapped" else scenario.loading
+        command: list[str | Path] = [self.program, self.library, scenario.model, loading]
+        command += map(str, (options.intra_op_threads(), scenario.warmups, scenario.runs))
+        for companion in self.companions:
+            command += ["--preload", companion]
+        for name, number in options.numbered_changes().items():
+            command += ["--option", name, str(number)]
+        for entry in (*self.session_config.items(), *options.config_entries().items()):
+            command += ["--config", *entry]
+        if options.provider != "cpu":
+            command += [
+                "--provider",
+                options.provider.upper(),
+                *next(iter(options.options_of_provider().items()), ("", "")),
+            ]
+        return [*command, *(["--profile"] if scenario.profile else []), *scenario.cases]
 
     def _seconds(self, scenario: Scenario) -> int:
         native = LOAD_SECONDS + RUN_SECONDS * len(scenario.cases) * (scenario.warmups + scenario.runs)
@@ -96,6 +120,8 @@ class Runner:
         record = {name: np.asarray(value) for name, value in _read(path).items()} if path.exists() else {}
         if "error_code" in record:
             step, text = (record[name].tobytes().decode(errors="replace") for name in ("error_step", "error_text"))
+            if step == "adding the provider":
+                raise ProviderUnavailable(f"the provider is unavailable: {excerpt(text).strip().rstrip('.')}")
             message = f"{step} failed with status {record['error_code'].item()}: {excerpt(text)}"
         elif ended.problem or not record:
             message = f"the runner {ended.problem or 'left no record'}: {excerpt(ended.output) or 'it said nothing'}"

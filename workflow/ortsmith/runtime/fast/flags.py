@@ -25,7 +25,10 @@ LINK = (
     "-Wl,--as-needed,--hash-style=gnu,--build-id=sha1",
 )
 # Where inference spends its time: kernels and their libraries.
-HOT_COMPONENTS = ("onnxruntime_mlas", KERNELS, "onnxruntime_util")
+HOT_COMPONENTS = (
+    *("onnxruntime_mlas", KERNELS, "onnxruntime_util"),
+    *("microkernels-prod", "operator-run", "packing", "indirection", "pthreadpool", "kleidiai"),
+)
 
 
 def is_hot(unit: Unit) -> bool:

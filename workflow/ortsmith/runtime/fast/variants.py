@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortsmith.layout import OPERATORS
 from ortsmith.operators.parse import parse_operators
-from ortsmith.runtime.fast import dispatch, overlay, slicing
+from ortsmith.runtime.fast import dispatch, overlay, slicing, xnnpack
 from ortsmith.runtime.fast.implied import drop_implied_types
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import KERNELS, Unit
@@ -27,10 +27,10 @@ class Variants:
         self.headers = headers
         self.has_contrib = order.requirement.features.contrib_ops
         self.reduced = reduce_kernels(order)
+        self.required = parse_operators(order.requirement.operators, OPERATORS)
         # An extended build's optimizers add nodes at load, which may be of those types.
         if not order.requirement.features.extended:
-            required = parse_operators(order.requirement.operators, OPERATORS)
-            self.reduced = {name: drop_implied_types(text, required) for name, text in self.reduced.items()}
+            self.reduced = {name: drop_implied_types(text, self.required) for name, text in self.reduced.items()}
         self.overrides = list(_OVERRIDE.finditer(self.reduced[overlay.TYPE_OVERRIDES]))
 
     def is_dispatch_table(self, unit: Unit) -> bool:
@@ -51,9 +51,11 @@ class Variants:
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
             return unit.text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        if unit.component != KERNELS or not self.headers.has(overlay.KERNEL_GATE):
+        if unit.source.name == xnnpack.SOURCE:
+            return f"{prelude}#line 1\n{xnnpack.keep_required(unit.text, self.required)}"
+        if not unit.component.startswith(KERNELS) or not self.headers.has(overlay.KERNEL_GATE):
             return f"{prelude}#line 1\n{unit.text}"
-        if wanted is None:
+        if wanted is None or unit.component != KERNELS:
             gate = '#include "core/framework/op_kernel.h"\n#undef ORTSMITH_OTHERWISE\n'
             return f"{prelude}{gate}#define ORTSMITH_OTHERWISE ORTSMITH_EMIT\n#line 1\n{unit.text}"
         return prelude + slicing.slice_kernels(unit.text, wanted)

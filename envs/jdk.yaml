@@ -1,0 +1,3 @@
+# Compiles the Java classes of the Android archive.
+dependencies:
+  - openjdk=17

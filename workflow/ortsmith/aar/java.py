@@ -1,0 +1,90 @@
+"""Compiling ONNX Runtime's Java classes and their JNI library, with neither Gradle nor the Android SDK."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ortsmith import files, processes
+from ortsmith.environments.conda import ensure_environment, environment_key
+from ortsmith.keys import code_key, key_of
+from ortsmith.runtime.order import Order
+
+ENVIRONMENT = "jdk"
+JNI_LIBRARY = "libonnxruntime4j_jni.so"
+JAVA = "java/src/main"
+INCLUDES = ("include", "include/onnxruntime/core/session", "orttraining/orttraining/training_api/include")
+EXPORTS = "{ global: Java_*; JNI_OnLoad; local: *; };"
+
+
+@dataclass(frozen=True)
+class Classes:
+    folder: Path
+    jdk: Path
+
+    @classmethod
+    def compile(cls, order: Order) -> Self:
+        jdk = ensure_environment(ENVIRONMENT, order.plan.cache) / "lib/jvm"
+        key = key_of(order.plan.source.key, environment_key(ENVIRONMENT), code_key("aar/java.py"))
+        classes = cls(order.plan.cache.objects / f"java-{key}", jdk)
+
+        def fill(_: Path) -> None:
+            root = order.sources.root / JAVA
+            sources = sorted(path for part in ("java", "android") for path in (root / part).rglob("*.java"))
+            # A later release would call buffer methods that older Android lacks.
+            flags = ["--release", "8", "-encoding", "UTF-8", "-nowarn", "-g"]
+            command: processes.Command = [
+                jdk / "bin/javac",
+                *flags,
+                "-d",
+                classes.compiled,
+                "-h",
+                classes.headers,
+                *sources,
+            ]
+            processes.run(command, "Cannot compile ONNX Runtime's Java classes")
+
+        files.ensure_folder(classes.folder, fill)
+        return classes
+
+    @property
+    def compiled(self) -> Path:
+        return self.folder / "classes"
+
+    @property
+    def headers(self) -> Path:
+        return self.folder / "headers"
+
+
+def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> None:
+    """Links against `library`, so that the result asks for exactly its symbol versions."""
+    root = order.sources.root
+    includes = [classes.headers, *(root / folder for folder in INCLUDES)]
+    if order.planned.target.system != "android":  # the NDK has a jni.h of its own
+        includes += [classes.jdk / "include", classes.jdk / "include/linux"]
+    flags = [*order.toolchain.compiler, "-x", "c", "-std=c11", "-Os", "-flto", "-fPIC", "-w", "-DNDEBUG"]
+    flags += [f"-I{folder}" for folder in includes]
+    flags += [f"-DUSE_{provider.upper()}" for provider in order.requirement.features.providers]
+    folder = order.plan.cache.objects / f"{order.planned.target.name}-jni-{key_of(order.tools_key, flags, EXPORTS)}"
+
+    def fill(_: Path) -> None:
+        (folder / "exports").write_text(EXPORTS)
+        _run([*flags, "-c", *sorted((root / JAVA / "native").glob("*.c"))], order, folder)
+
+    objects = sorted(files.ensure_folder(folder, fill).glob("*.o"))
+    settings = f"-Wl,-soname,{JNI_LIBRARY},--version-script=exports,--undefined-version,--no-undefined,--as-needed,-s"
+    link: processes.Command = [
+        "-shared",
+        "-flto",
+        "-fuse-ld=lld",
+        "-nostdlib++",
+        settings,
+        *objects,
+        library.resolve(),
+        "-ldl",
+    ]
+    _run([*order.toolchain.compiler, *link, "-o", output.resolve()], order, folder)
+
+
+def _run(command: processes.Command, order: Order, folder: Path) -> None:
+    failure = f"{order.planned.target.name}: cannot build the JNI library"
+    processes.run(command, failure, cwd=folder, env=order.environment)

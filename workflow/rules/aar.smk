@@ -1,0 +1,11 @@
+rule package_aar:
+    input:
+        ancient(paths.aar_tools),
+        [layout.ship_stamp(target) for target in paths.plan.android_targets],
+    output:
+        layout.aar,
+        done=layout.aar_stamp,
+    log:
+        layout.log("aar"),
+    shell:
+        "{WORKER} aar {output.done:q} {log:q}"
