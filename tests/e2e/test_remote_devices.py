@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from ortsmith import files
+from ortsmith.bench.readiness import NotReady, wait_until_ready
 from ortsmith.bench.results import Benchmarks
 from ortsmith.config.schema import Config
 from ortsmith.devices.device import DeviceError
@@ -190,3 +191,39 @@ def test_one_job_at_a_time_by_whichever_link(project, caplog):
             events.append("first ends")
         waiting.result()
     assert events == ["first ends", "second starts"]
+
+
+def as_android(board, project, api=30, abis="x86_64,x86", level=80):
+    """Gives the board scripts that answer as Android's tools do. Returns a job for its 64-bit target."""
+    properties = {"ro.build.version.sdk": api, "ro.product.cpu.abilist": abis, "ro.product.model": "Mock 5"}
+    answers = {
+        "getprop": "\n".join(f"[{name}]: [{value}]" for name, value in properties.items()),
+        "dumpsys": f"  status: 3\n  level: {level}\n  scale: 100\n  temperature: 290",
+    }
+    for name, answer in answers.items():
+        files.write_text(board.root / "usr/bin" / name, f"#!/bin/sh\necho '{answer}'\n")
+        (board.root / "usr/bin" / name).chmod(0o755)
+    job = job_on(project, ADB)
+    planned = job.target.model_copy(update={"target": TARGETS["android-x86_64"]})
+    return replace(
+        job, plan=job.plan.model_copy(update={"targets": {planned.target.name: planned}}), subject=planned.target.name
+    )
+
+
+def test_an_android_device_is_checked_first_and_asked_for_its_state(project, board):
+    def opened(**settings):
+        return next(devices_for(as_android(board, project, **settings), {}, shipped=False))
+
+    with pytest.raises(DeviceError, match="the device is android-arm64-v8a, and no entry of `targets` is"):
+        opened(abis="arm64-v8a")
+    devices = devices_for(as_android(board, project, api=23), {}, shipped=False)
+    with pytest.raises(DeviceError, match="has API level 23, and the library is built for 24"), next(devices):
+        pass
+    assert not (board.root / "data").exists()
+
+    devices = devices_for(as_android(board, project, level=39), {}, shipped=False)
+    with next(devices) as device:
+        assert (device.hardware().model, device.state().celsius, device.emulated) == ("Mock 5", 29, False)
+        with pytest.raises(NotReady, match="has 39% of its battery left"):
+            wait_until_ready(device, Config().benchmark)
+    assert (board.root / "data/local/tmp/ortsmith-device").is_dir()

@@ -95,6 +95,8 @@ class Image:
         for leftover in (self.root / "root", self.root / "sys"):
             files.remove(leftover)
             leftover.mkdir()
+        for leftover in ("data", "usr/bin/getprop", "usr/bin/dumpsys"):
+            files.remove(self.root / leftover)
         command = [self.novsock, *UNSHARE, "bash", "-c", START, "board", self.root]
         pipe = subprocess.PIPE
         with (

@@ -1,0 +1,51 @@
+"""A library with XNNPACK, on a convolutional model."""
+
+import json
+
+import pytest
+from benchmarks.workloads import VISION
+
+from ortsmith.bench.results import Benchmarks
+from support.real import HOST, RealProject
+
+
+@pytest.fixture(scope="module")
+def project(real_cache, tmp_path_factory):
+    settings = {"models": {"ocr": VISION["ocr"]}, "build": {"providers": ["xnnpack", "nnapi"]}}
+    return RealProject.create(tmp_path_factory.mktemp("xnnpack"), real_cache, **settings)
+
+
+def trials(project, succeeds=True, **settings):
+    project.configure(benchmark={"threads": 1} | settings)
+    output = project.run(succeeds=succeeds)
+    benchmarks = Benchmarks.read(project.path / f"results/benchmarks/{HOST}.json")
+    return [trial for _, _, trial in benchmarks.trials()], output
+
+
+def test_xnnpack_runs_the_convolutions_and_is_reported(project):
+    (cpu, xnnpack), _ = trials(project)
+    assert (cpu.effective_provider, xnnpack.effective_provider) == ("cpu", "xnnpack")
+    assert xnnpack.measurement
+    assert xnnpack.placement.nodes["xnnpack"] > 40
+    verdict = project.manifest().verification.providers["xnnpack"]["ocr"]
+    assert (verdict.problem, verdict.placement) == (None, xnnpack.placement)
+    assert "nodes on xnnpack" in (project.path / "results/report.html").read_text()
+
+
+def test_nnapi_falls_back_under_auto(project):
+    (trial,), _ = trials(project, provider="auto")
+    assert (trial.effective_provider, bool(trial.measurement)) == ("cpu", True)
+    assert "built without NNAPI" in trial.fallback
+    settings = json.loads((project.path / "results/session_settings.json").read_bytes())
+    assert settings["targets"][HOST]["devices"][0]["models"]["ocr"]["provider"] == "cpu"
+
+
+def test_nnapi_fails_the_run_when_asked_for_by_name(project):
+    (trial,), output = trials(project, succeeds=False, provider="nnapi")
+    assert (trial.unavailable, trial.measurement) == (True, None)
+    assert "benchmark.provider names one that cannot be used" in output
+
+
+def test_mapped_weights_give_right_outputs_on_each_provider(project):
+    found, _ = trials(project, loading="mapped")
+    assert [(trial.provider, trial.failure) for trial in found] == [("cpu", None), ("xnnpack", None)]
