@@ -41,7 +41,7 @@ def test_each_abi_goes_through_the_ndks_toolchain_file(default_project, tmp_path
     found = cmake_settings(default_project, tmp_path, abi, Features())
     assert Path(found["CMAKE_TOOLCHAIN_FILE"]) == tmp_path / "an ndk/build/cmake/android.toolchain.cmake"
     assert (found["ANDROID_ABI"], found["ANDROID_PLATFORM"]) == (abi, "android-24")
-    assert "max-page-size=16384" in found["CMAKE_SHARED_LINKER_FLAGS"]
+    assert "max-page-size=16384" in found["CMAKE_SHARED_LINKER_FLAGS_INIT"]
     assert (found["onnxruntime_MINIMAL_BUILD"], found["onnxruntime_USE_NNAPI_BUILTIN"]) == ("ON", "OFF")
     assert not {"ANDROID_STL", "CMAKE_SYSROOT", "CMAKE_CXX_COMPILER"} & found.keys()
 

@@ -110,7 +110,7 @@ class AndroidToolchain(Toolchain):
             raise OrtsmithError("\n".join([f"{self.target.name}: these libraries must not be shipped:", *problems]))
 
     def cmake_defines(self) -> dict[str, str]:
-        return super().cmake_defines() | {"CMAKE_SHARED_LINKER_FLAGS": ALIGNMENT}
+        return super().cmake_defines() | {"CMAKE_SHARED_LINKER_FLAGS_INIT": ALIGNMENT}  # the NDK appends its own
 
     def version(self) -> str:
         return f"NDK {self.ndk.revision}, {super().version()}"

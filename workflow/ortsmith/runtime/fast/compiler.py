@@ -62,7 +62,7 @@ class Compiler:
     def _uses_header(self, unit: Unit, text: str) -> bool:
         is_core = unit.component.startswith("onnxruntime_") and unit.component != "onnxruntime_mlas"
         sets_macros = _OWN_MACRO.search(_FIRST_PROJECT_INCLUDE.split(text, 1)[0]) or "define EIGEN_" in text
-        return is_core and unit.settings <= self._typical.settings and not sets_macros
+        return is_core and unit.settings - {"-pthread"} <= self._typical.settings and not sets_macros
 
     def _command(self, unit: Unit, text: str) -> list[str]:
         if unit.is_assembly:
@@ -86,7 +86,8 @@ class Compiler:
                 return
             except OrtsmithError:
                 log.debug("%s does not compile with the precompiled header", unit.source.name)
-        self._run(command, copy)
+        # These two include each other, and the overlay's additions compile only if this one is entered first.
+        self._run([*command, *(["-include", "core/common/common.h"] if "common/exceptions.h" in text else [])], copy)
 
     def precompiled_header(self) -> Path:
         header = self.folder / f"precompiled-{self._key}.pch"
