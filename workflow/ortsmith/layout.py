@@ -38,6 +38,15 @@ class Conversion:
     def operators(self, edition: str) -> Path:
         return self.folder / f"{edition}.config"
 
+    @property
+    def loadable(self) -> Path:
+        """The `.onnx` file for a full build."""
+        return self.folder / "loadable.onnx"
+
+    def loadable_needs(self, family: str) -> Path:
+        """The `GraphNeeds` of that file."""
+        return self.folder / f"loadable-{family}.json"
+
     def inputs(self, case: int) -> Path:
         return self.folder / "cases" / f"{case}.inputs"
 
@@ -101,6 +110,9 @@ class Shipped:
     def model(self, slug: str) -> Path:
         return self.folder / "models" / f"{slug}.ort"
 
+    def loadable(self, slug: str) -> Path:
+        return self.model(slug).with_suffix(".onnx")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -143,6 +155,25 @@ class Layout:
 
     def conversion(self, model: PlannedModel) -> Conversion:
         return self.conversion_by_id(model.id)
+
+    def custom_stamp(self, target: str, key: str) -> Path:
+        return self.work / "custom" / target / key / "made"
+
+    def custom_libraries(self, target: str) -> list[Path]:
+        """As they are made. The converter loads the host's."""
+        folder = self.custom_stamp(target, self.plan.custom_keys.get(target, "")).parent
+        return [folder / shipped.name for shipped in self.shipped_custom_libraries(target)]
+
+    def shipped_custom_libraries(self, target: str) -> list[Path]:
+        return [self.shipped(target).library.with_name(f"lib{name}.so") for name in self.plan.config.custom_operators]
+
+    def attachments(self, target: str) -> dict[Path, Path]:
+        """What only some configs ship for a target: each file, with the work file that it is a copy of."""
+        copies = dict(zip(self.shipped_custom_libraries(target), self.custom_libraries(target), strict=True))
+        for slug, model in self.plan.models.items():
+            if self.plan.config.build.kind == "full":
+                copies[self.shipped(target).loadable(slug)] = self.conversion(model).loadable
+        return copies
 
     @property
     def optimized_graphs(self) -> Path:
@@ -196,7 +227,7 @@ class Layout:
     def shipped_files(self, target: str) -> list[Path]:
         """Those that verification reads."""
         shipped = self.shipped(target)
-        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models)]
+        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models), *self.attachments(target)]
 
     def symbols(self, target: str) -> Path:
         return self.root / "symbols" / target / f"{_library_name(target)}.debug"

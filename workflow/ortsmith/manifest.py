@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ortsmith.config.schema import Level
 from ortsmith.job import Job
 from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime
@@ -28,6 +29,8 @@ class ModelVerdict(Record):
     limits: str
     outputs: tuple[OutputCheck, ...] = ()
     problems: tuple[str, ...] = ()
+    onnx_levels: tuple[Level, ...] = ()
+    """On a full build, the optimization levels at which the `.onnx` file passed too."""
 
     @property
     def status(self) -> Status:
@@ -84,6 +87,8 @@ class Manifest(Record):
     target: str
     runtime: Runtime
     features: Features
+    style: Literal["Fixed", "Runtime"] | None = None
+    """How the models were converted."""
     session_config: dict[str, str] = {}
     """Entries that an application must add to its session options."""
     models: dict[str, ShippedModel]
@@ -114,6 +119,7 @@ def describe_shipped(job: Job) -> Manifest:
         target=job.subject,
         runtime=Runtime.read(layout.runtime(job.subject, job.runtime_key).record),
         features=job.requirement.features,
+        style=job.plan.config.convert.style,
         session_config=_session_config(job),
         models=models,
         files=digests,

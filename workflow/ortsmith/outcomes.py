@@ -26,6 +26,13 @@ class ConvertedModel(Record):
     type_support: tuple[TypeSupport, ...]
 
 
+class GraphNeeds(Record):
+    """What a graph that is shipped besides a model's `.ort` file needs."""
+
+    operators: str
+    type_support: tuple[TypeSupport, ...]
+
+
 class Features(Record):
     """The optional parts of ONNX Runtime that a build keeps."""
 
@@ -35,6 +42,10 @@ class Features(Record):
     optional: bool = False
     float8: bool = False
     extended: bool = False
+    """An extended minimal build, or more."""
+    full: bool = False
+    custom_ops: bool = False
+    training: bool = False
     xnnpack: bool = False
     nnapi: bool = False
     qnn: bool = False

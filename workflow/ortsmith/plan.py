@@ -36,6 +36,8 @@ class PlannedSource(Record):
     """Covers the version, the origin, its pins and a folder's content. Known without a download."""
     debian_dependencies: bool = False
     """A folder takes its dependencies from Debian, not from the addresses in its `cmake/deps.txt`."""
+    patches: tuple[str, ...] = ()
+    """The digest of each."""
 
 
 class PlannedTarget(Record):
@@ -53,6 +55,8 @@ class Plan(Record):
     targets: dict[str, PlannedTarget]
     """By name."""
     source: PlannedSource
+    custom_keys: dict[str, str] = {}
+    """Of the custom operator libraries of each target, and of the host. Empty without libraries."""
     operators_key: str
     """Covers all that the merge reads."""
     key: str

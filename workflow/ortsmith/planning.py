@@ -4,9 +4,11 @@ from pathlib import Path
 
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import Config
+from ortsmith.custom.identity import plan_custom_libraries
 from ortsmith.environments.converter import converter_key
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.kinds import check_kind
 from ortsmith.locations import Cache
 from ortsmith.models.discover import existing_file, input_digests, named_models, slug_of
 from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
@@ -31,7 +33,9 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
     if config.build.toolchain:
         existing_file(config.build.toolchain / "bin" / "clang", loaded.where("build", "toolchain"))
     source = plan_source(config)
-    models = _plan_models(loaded, targets)
+    check_kind(loaded)
+    custom_keys = plan_custom_libraries(loaded, targets, source.key)
+    models = _plan_models(loaded, targets, custom_keys)
     planned = {target.name: plan_target(target, config, source) for target in targets}
     hand_written = [
         file_digest(existing_file(path, loaded.where("operator_configs", number)))
@@ -47,18 +51,23 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         models=models,
         targets=planned,
         source=source,
+        custom_keys=custom_keys,
         operators_key=operators_key,
-        key=key_of(operators_key, planned, [(model.name, model.settings) for model in models.values()]),
+        key=key_of(operators_key, planned, custom_keys, [(model.name, model.settings) for model in models.values()]),
     )
 
 
-def _plan_models(loaded: LoadedConfig, targets: list[Target]) -> dict[str, PlannedModel]:
+def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[str, str]) -> dict[str, PlannedModel]:
     config = loaded.config
     shared = {
         "converter": key_of(converter_key(config.onnxruntime), config.convert),
         "target families": key_of(sorted({target.family for target in targets})),
         "ortsmith": code_key("models", "operators", "verify/values.py", "stages/convert.py", "outcomes.py"),
     }
+    if custom_keys:
+        shared["custom operators"] = custom_keys[host_target().name]
+    if config.build.kind == "full":
+        shared["build kind"] = key_of(config.build.kind)
     models: dict[str, PlannedModel] = {}
     for name, where, settings in named_models(loaded, RESULTS):
         slug = slug_of(name)
@@ -83,7 +92,7 @@ def plan_target(target: Target, config: Config, source: PlannedSource) -> Planne
         "source": source.key,
         "optional dependencies": optional_key(config),
         "toolchain": platform_of(target, config).key(),
-        "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine"})),
+        "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine", "cmake_defines"})),
         "ortsmith": code_key("runtime", "runner", "targets", "platforms", "operators", "outcomes.py"),
     }
     if "qnn" in config.build.providers and (sdk := config.build.qnn_sdk):

@@ -22,6 +22,7 @@ from ortsmith.publishing.guard import begin_run, refuse_overwriting
 from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
 from ortsmith.store.runtimes import RuntimeStore
+from ortsmith.targets import TARGETS, host_target
 
 PLANS = Path(".snakemake/ortsmith")
 
@@ -110,7 +111,20 @@ class Wiring:
     def model_inputs(self, wildcards: Wildcards) -> list[Path]:
         model = self.plan.model_by_id(wildcards.model)
         download = [self.layout.stamp("download", model.id)] if model.settings.is_remote else []
-        return [self.environment("converter"), *download]
+        return [self.environment("converter"), *download, *self._custom_stamps(host_target().name)]
+
+    def _custom_stamps(self, target: str) -> list[Path]:
+        keys = self.plan.custom_keys
+        return [self.layout.custom_stamp(target, keys[target])] if keys else []
+
+    def custom_libraries(self, wildcards: Wildcards) -> list[Path]:
+        return self._custom_stamps(wildcards.target)
+
+    def custom_inputs(self, wildcards: Wildcards) -> list[Path]:
+        if not any(library.source for library in self.plan.config.custom_operators.values()):
+            return []
+        names = build_environments(TARGETS[wildcards.platform], self.plan.config)
+        return [self.source_stamp, *map(self.environment, names)]
 
     @property
     def conversions(self) -> list[Path]:

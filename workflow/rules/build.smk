@@ -30,6 +30,7 @@ for shipping in paths.shipping_rules:
             ancient(layout.publish_stamp),
             layout.requirements,
             later.runtime,
+            paths.custom_libraries,
         output:
             shipping.files,
             layout.shipped("{target}").manifest,

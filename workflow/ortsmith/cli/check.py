@@ -75,6 +75,6 @@ def _missing(
 ) -> list[str]:
     from ortsmith.operators.coverage import lacking  # needs the converter environment
 
-    style = "Runtime" if manifest.features.extended else "Fixed"
+    style = manifest.style or ("Runtime" if manifest.features.extended else "Fixed")
     model = needs(ConvertSettings.model_validate({"style": style, "level": level}), TARGETS[manifest.target].family)
     return lacking(model, read_operators(shipped.operators), manifest.features)

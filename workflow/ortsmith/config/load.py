@@ -56,7 +56,9 @@ def _check_size_text(document: Document) -> None:
 
 def _describe(problem: ErrorDetails) -> tuple[Location, str]:
     location, given = problem["loc"], problem["input"]
-    if location[0] == "build" and len(location) == 3 and isinstance(location[-1], str):
+    if location[-1] == "[key]":
+        location = location[:-1]
+    if location[0] == "build" and len(location) == 3 and location[-1] in ("bool", "literal['auto']"):
         return location[:-1], f"expected true, false or auto, not `{given}`."  # one branch of a `Switch`
     match problem["type"]:
         case "extra_forbidden" if location[-1] == "optimize":

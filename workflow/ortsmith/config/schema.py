@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from ortsmith.config.android import AndroidSettings
+from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -117,6 +118,8 @@ class SourceSettings(Settings):
     """Digest of the upstream release archive."""
     dependency_hashes: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]] = {}
     """SHA-1 to accept, by name in `cmake/deps.txt`, for an archive that its host has repacked."""
+    patches: Annotated[tuple[LocalPath, ...], *one_or_more(LocalPath, min_length=0)] = ()
+    """Files from `git diff`, applied in order to a copy of the source."""
 
 
 class BuildSettings(Settings):
@@ -128,6 +131,8 @@ class BuildSettings(Settings):
     """What to ship. `aar` packs the Android targets with the Java API."""
     providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()
     """Execution providers besides the CPU's. `nnapi` and `qnn` are built only for Android. Implies `Runtime` style."""
+    kind: Literal["auto", "minimal", "extended", "full"] = "auto"
+    """`extended` optimizes at load, and `full` also loads `.onnx` files. `auto` is the smallest that suffices."""
     config: Literal["MinSizeRel", "Release"] = "MinSizeRel"
     """`Release` optimizes all code for speed."""
     engine: Literal["fast", "upstream"] = "fast"
@@ -138,6 +143,8 @@ class BuildSettings(Settings):
     """Support for `ai.onnx.ml` operators and map values. `auto` follows the models."""
     contrib_ops: Switch = "auto"
     """Support for `com.microsoft` operators. `auto` follows the models."""
+    cmake_defines: dict[CMakeName, str] = {}
+    """More CMake variables for ONNX Runtime's build, such as `CMAKE_CXX_FLAGS`."""
     max_size: ByteSize | None = None
     """Fail if a library is larger than this, such as `900 kB`."""
     toolchain: LocalPath | None = None
@@ -265,6 +272,8 @@ class Config(Settings):
     """Folders searched recursively for more `.onnx` files."""
     operator_configs: tuple[LocalPath, ...] = ()
     """Hand-written operator configs to merge in."""
+    custom_operators: dict[LibraryName, CustomLibrary] = {}
+    """Libraries of custom operators, by name. The converter and every target register all of them."""
     targets: Annotated[tuple[TargetName, ...], Field(min_length=1)] = ("host",)
     """What to build for."""
     source: SourceSettings = SourceSettings()

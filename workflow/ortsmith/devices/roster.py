@@ -93,6 +93,7 @@ def _files(job: Job) -> list[Path]:
     """All that verifying or timing the target sends."""
     shipped = job.layout.shipped(job.subject)
     paths = [shipped.library, *shipped.companions, job.layout.runtime(job.subject, job.runtime_key).runner]
+    paths += job.layout.attachments(job.subject)
     for slug, model in job.plan.models.items():
         conversion = job.layout.conversion(model)
         paths += [shipped.model(slug), *map(conversion.inputs, range(ConvertedModel.read(conversion.record).cases))]

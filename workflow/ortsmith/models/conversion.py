@@ -1,5 +1,6 @@
 """Optimizes a model and saves it, as ONNX and in `.ort` format."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,10 @@ from ortsmith.config.schema import ConvertSettings
 from ortsmith.models.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.protos import all_nodes, pb, subgraphs
-from ortsmith.models.sessions import onnxruntime, open_session, reason
+from ortsmith.models.sessions import custom_libraries, onnxruntime, open_session, reason
 from ortsmith.operators.availability import check_available
 from ortsmith.operators.ort_file import OrtFile, read_ort_file
+from ortsmith.operators.parse import DOMAINS
 from ortsmith.targets import Family
 
 
@@ -19,7 +21,9 @@ def open_original(file: OnnxFile) -> Any:
         return open_session(file.path)
     except Exception as error:  # the wheel's exceptions have no closer common base
         cause = reason(error)
-        if "Could not find an implementation" in cause or "not a registered function/op" in cause:
+        if custom_libraries and "not a registered function/op" in cause:
+            remedy = "If it is a custom operator, no library under `custom_operators` has that domain and name."
+        elif "Could not find an implementation" in cause or "not a registered function/op" in cause:
             remedy = "It has no CPU kernel for that operator, opset and type. Export the model with another opset "
             remedy += "or type, or set `onnxruntime` to a newer release."
         elif "max supported IR version" in cause or "official support for domain" in cause:
@@ -63,7 +67,9 @@ def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: P
     _check_interface(file, path)
     converted = read_ort_file(path)
     check_available(converted.required, [family], file.where)
-    return converted
+    # A custom operator's kernel is its library's, so the runtime's config has no place for it.
+    own = frozenset(operator for operator in converted.required if operator.domain in DOMAINS)
+    return replace(converted, required=replace(converted.required, operators=own))
 
 
 def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.protos import all_graphs, all_nodes, pb
-from ortsmith.models.sessions import onnxruntime
+from ortsmith.models.sessions import custom_libraries, onnxruntime
 from ortsmith.operators.availability import check_available
 from ortsmith.operators.parse import DOMAINS
 from ortsmith.operators.required import ML, ONNX, Operator
@@ -39,10 +39,10 @@ def preflight(file: OnnxFile, families: Collection[Family]) -> None:
         if (node.domain, node.op_type) in functions:
             continue
         domain = node.domain or ONNX
-        if domain not in DOMAINS:
+        if domain not in DOMAINS and not custom_libraries:
             raise file.error(
                 f"`{node.op_type}` is a custom operator, of the domain `{domain}`, and no library provides it. "
-                "Custom operator libraries are not supported: export the model with standard operators."
+                "Name one under `custom_operators`, or export the model with standard operators."
             )
         check_available([Operator(domain, 1, node.op_type)], families, file.where)
         for problem in _node_problems(node):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
 
 import onnxruntime
 
-__all__ = ["onnxruntime", "open_session", "reason"]
+from ortsmith.errors import OrtsmithError
+
+__all__ = ["custom_libraries", "onnxruntime", "open_session", "reason", "use_custom_libraries"]
 
 FATAL = 4
 LEVELS = {
@@ -26,6 +28,20 @@ NCHWC = "NchwcTransformer"
 onnxruntime.set_default_logger_severity(FATAL)
 
 
+custom_libraries: list[Path] = []
+"""Every session of this process registers them."""
+
+
+def use_custom_libraries(paths: Sequence[Path]) -> None:
+    custom_libraries[:] = [path.resolve() for path in paths]
+    for path in custom_libraries:
+        try:
+            onnxruntime.SessionOptions().register_custom_ops_library(str(path))
+        except Exception as error:  # the wheel's exceptions have no closer common base
+            name = path.stem.removeprefix("lib")
+            raise OrtsmithError(f"custom_operators.{name}: the converter cannot load it: {reason(error)}.") from error
+
+
 def open_session(
     path: Path, level: str = "disable", save_to: Path | None = None, entries: Mapping[str, str] | None = None
 ) -> Any:
@@ -34,6 +50,8 @@ def open_session(
     options.log_severity_level = FATAL
     options.intra_op_num_threads = 1
     options.enable_cpu_mem_arena = False
+    for library in custom_libraries:
+        options.register_custom_ops_library(str(library))
     if save_to:
         options.optimized_model_filepath = str(save_to)
     # Prepacking makes a second copy of the weights, to speed up runs that we make a few times at most.

@@ -16,6 +16,9 @@ FEATURE_NAMES = {
     "optional": "support for optional values",
     "float8": "support for float8 types",
     "extended": "an extended minimal build",
+    "full": "a full build",
+    "custom_ops": "support for custom operators",
+    "training": "the training API",
 }
 
 

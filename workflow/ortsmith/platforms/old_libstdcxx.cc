@@ -21,7 +21,8 @@ extern "C" void _ZNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEC1Ev(
 }
 
 // ONNX Runtime catches this failure as a std::exception, and passes its text on.
-std::uintmax_t std::filesystem::file_size(const path& file) {
+// Weak, since a full build links the static library's file operations, which include this one.
+[[gnu::weak]] std::uintmax_t std::filesystem::file_size(const path& file) {
   struct stat status;
   const int problem = stat(file.c_str(), &status) ? errno : S_ISREG(status.st_mode) ? 0 : EISDIR;
   if (problem) __throw_runtime_error(("cannot get the size of " + file.native() + ": " + strerror(problem)).c_str());

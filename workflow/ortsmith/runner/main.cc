@@ -14,7 +14,8 @@ namespace {
 
 constexpr char kUsage[] =
     "usage: runner LIBRARY MODEL path|memory|mapped THREADS WARMUPS RUNS [--preload LIBRARY]... [--profile]\n"
-    "              [--option NAME NUMBER]... [--config KEY VALUE]... [--provider NAME KEY VALUE] [INPUTS]...\n";
+    "              [--option NAME NUMBER]... [--config KEY VALUE]... [--provider NAME KEY VALUE]\n"
+    "              [--custom-ops LIBRARY]... [INPUTS]...\n";
 
 void* library = nullptr;
 OrtEnv* env = nullptr;
@@ -94,6 +95,10 @@ int apply_setting(OrtSessionOptions* options, char** words, int left) {
   if (is("--option", 3)) return set_option(options, words[1], atoi(words[2])), 3;
   if (is("--config", 3)) return check(ort->AddSessionConfigEntry(options, words[1], words[2])), 3;
   if (is("--profile", 1)) return check(ort->EnableProfiling(options, "profile")), 1;
+  if (is("--custom-ops", 2)) {
+    snprintf(step, sizeof step, "loading the custom operators");
+    return check(ort->RegisterCustomOpsLibrary_V2(options, words[1])), 2;
+  }
   if (is("--provider", 4)) {
     snprintf(step, sizeof step, "adding the provider");
     return add_provider(library, options, words[1], words[2], words[3]), 4;

@@ -44,7 +44,7 @@ def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
         source=order.sources.record,
         toolchain=order.toolchain.version(),
         engine=linked.engine,
-        flags=linked.flags,
+        flags=(*linked.flags, *(f"-D{name}={value}" for name, value in order.settings.cmake_defines.items())),
         shortcuts=linked.shortcuts,
         soname=dynamic.soname,
         needs=dynamic.needs,

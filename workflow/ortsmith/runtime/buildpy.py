@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from ortsmith.outcomes import Features
+from ortsmith.runtime.defines import check_names, with_user_defines
 from ortsmith.runtime.order import Order
 from ortsmith.sources.defaults import opt_outs
 
@@ -12,7 +13,7 @@ SCRIPT = "tools/ci_build/build.py"
 
 def feature_flags(order: Order, features: Features) -> list[str]:
     flags = ["--config", order.settings.config, "--build_shared_lib", "--enable_reduced_operator_type_support"]
-    flags += ["--disable_rtti", "--minimal_build", *(["extended"] if features.extended else [])]
+    flags += ["--disable_rtti", *_kind_flags(features)]
     switches = {
         "--disable_exceptions": order.settings.exceptions,
         "--disable_ml_ops": features.ml_ops,
@@ -26,10 +27,20 @@ def feature_flags(order: Order, features: Features) -> list[str]:
     return [*flags, *(["--disable_types", *unused] if unused else [])]
 
 
+def _kind_flags(features: Features) -> list[str]:
+    training = ["--enable_training_apis"] if features.training else []
+    if features.full:
+        return training
+    parts = {"extended": features.extended, "custom_ops": features.custom_ops}
+    return [*training, "--minimal_build", *(name for name, wanted in parts.items() if wanted)]
+
+
 def command(order: Order, features: Features, root: Path, operators: Path) -> list[str]:
     """All but `--build_dir` and what to do there."""
     defines = order.sources.cmake_defines | order.toolchain.cmake_defines()
     defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
+    check_names(order.settings.cmake_defines, order.sources.root)
+    defines = with_user_defines(defines, order.settings.cmake_defines)
     tools = order.toolchain.build_tools
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),

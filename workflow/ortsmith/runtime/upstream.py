@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 def build_upstream(order: Order, library: Path) -> Linked:
     features, name = order.requirement.features, order.planned.target.name
     flags = buildpy.feature_flags(order, features)
-    folder = order.plan.cache.objects / f"{name}-upstream-{key_of(order.tools_key, flags)}"
+    key = key_of(order.tools_key, flags, order.settings.cmake_defines)
+    folder = order.plan.cache.objects / f"{name}-upstream-{key}"
     with files.locked(folder):
         files.write_text(folder / OPERATORS, order.requirement.operators)
         command = buildpy.command(order, features, order.sources.root, folder / OPERATORS)

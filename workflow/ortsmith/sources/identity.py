@@ -11,6 +11,7 @@ from ortsmith.keys import file_digest, key_of
 from ortsmith.plan import PlannedSource
 from ortsmith.sources import tree
 from ortsmith.sources.groups import groups_of
+from ortsmith.sources.patches import patch_digests
 from ortsmith.sources.pins import DebianPins
 
 # Raise this when the same archives give a different tree. Editing this package does not recompile everything.
@@ -18,6 +19,13 @@ RECIPE = 1
 
 
 def plan_source(config: Config) -> PlannedSource:
+    pristine, patches = _plan_pristine(config), patch_digests(config.source.patches)
+    if not patches:
+        return pristine
+    return pristine.model_copy(update={"key": key_of(pristine.key, patches), "patches": patches})
+
+
+def _plan_pristine(config: Config) -> PlannedSource:
     source = config.source
     folder = source.path.expanduser() if source.path else None
     if folder:

@@ -11,6 +11,7 @@ from ortsmith.keys import key_of
 from ortsmith.plan import Plan
 from ortsmith.sources import debian, tree, upstream
 from ortsmith.sources.groups import GROUPS, groups_of
+from ortsmith.sources.patches import apply_patches
 from ortsmith.sources.pins import DebianPins
 
 # Keep CMake from preferring what the machine has installed.
@@ -119,6 +120,9 @@ def _fill(plan: Plan, folder: _Folder) -> None:
         record |= upstream.unpack_release(config, folder.root, plan.cache)
     if _has_debian_dependencies(plan):
         record |= debian.unpack_archives(folder.root, folder.dependencies, plan.cache, with_root=origin == "debian")
+    if config.source.patches:  # before the dependencies, whose list and own patches they may change
+        record |= apply_patches(config.source.patches, plan.source.patches, folder.root, _patch(plan))
+    if _has_debian_dependencies(plan):
         extras = ensure_environment("debian-extras", plan.cache)
         debian.complete_dependencies(folder.root, folder.dependencies, extras, _patch(plan))
     else:

@@ -12,14 +12,16 @@ from ortsmith.layout import Conversion
 from ortsmith.models.conversion import differs_by_family, write_optimized, write_ort
 from ortsmith.models.dataflow import Dataflow
 from ortsmith.models.fetch import model_file
+from ortsmith.models.loadable import write_loadable
 from ortsmith.models.onnx_file import OnnxFile, read_onnx_file
 from ortsmith.models.preflight import preflight
 from ortsmith.models.protos import all_nodes
 from ortsmith.models.reference import generated_cases, given_cases
+from ortsmith.models.sessions import use_custom_libraries
 from ortsmith.operators.availability import check_available
 from ortsmith.operators.ort_file import OrtFile
 from ortsmith.outcomes import ConvertedModel, Precision
-from ortsmith.targets import Family
+from ortsmith.targets import Family, host_target
 from ortsmith.verify.values import write_values
 
 QUANTIZED_MARKS = ("Quant", "quantize", "QLinear", "Integer", "QGemm", "QAttention", "QEmbed", "NBits", "Bnb4")
@@ -29,12 +31,15 @@ def run(job: Job) -> None:
     model, settings, families = job.model, job.plan.config.convert, job.plan.families
     path = model_file(model, job.plan.cache)
     conversion = job.layout.conversion(model)
+    use_custom_libraries(job.layout.custom_libraries(host_target().name))
     files.remove(conversion.folder)
     conversion.folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=conversion.folder) as scratch:
         file = read_onnx_file(path, model.where, Path(scratch))
         preflight(file, families)
         cases = _store_cases(file, model.settings, conversion)
+        if job.plan.config.build.kind == "full":
+            write_loadable(file, families, conversion)
         write_optimized(file, settings, conversion.optimized / f"{model.slug}.onnx")
         converted = _convert(file, settings, families, conversion)
     ConvertedModel(

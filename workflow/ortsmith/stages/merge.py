@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.schema import Config
@@ -13,7 +14,7 @@ from ortsmith.operators.features import features_needed, is_contrib
 from ortsmith.operators.parse import parse_operators, read_operators
 from ortsmith.operators.providers import for_target
 from ortsmith.operators.required import ML, RequiredOperators, union
-from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, TypeSupport
+from ortsmith.outcomes import ConvertedModel, Features, GraphNeeds, Requirement, Requirements, TypeSupport
 from ortsmith.plan import Plan, PlannedModel
 from ortsmith.publishing import outdated
 from ortsmith.targets import Target
@@ -26,6 +27,11 @@ class Need:
     where: str
     required: RequiredOperators
     type_support: tuple[TypeSupport, ...] = ()
+
+    @classmethod
+    def stored(cls, where: str, path: Path) -> "Need":
+        needs = GraphNeeds.read(path)
+        return cls(where, parse_operators(needs.operators, where), needs.type_support)
 
 
 def run(job: Job) -> None:
@@ -47,14 +53,13 @@ def requirements_of(layout: Layout) -> Requirements:
     """The models must have been converted."""
     plan = layout.plan
     handwritten = list(_handwritten(plan))
-    needs = {
-        name: [*(need_of(layout, model, planned.target) for model in plan.models.values()), *handwritten]
-        for name, planned in plan.targets.items()
-    }
-    merged = {name: requirement_for(each, plan.config) for name, each in needs.items()}
-    return Requirements(
-        targets={name: for_target(each, plan.targets[name].target, plan.config) for name, each in merged.items()}
-    )
+
+    def requirement_of(target: Target) -> Requirement:
+        converted = [need_of(layout, model, target) for model in plan.models.values()]
+        merged = requirement_for([*converted, *_attached(layout, target), *handwritten], plan.config)
+        return for_target(merged, target, plan.config)
+
+    return Requirements(targets={name: requirement_of(planned.target) for name, planned in plan.targets.items()})
 
 
 def requirement_for(needs: list[Need], config: Config) -> Requirement:
@@ -67,6 +72,13 @@ def need_of(layout: Layout, model: PlannedModel, target: Target) -> Need:
     conversion = layout.conversion(model)
     support = ConvertedModel.read(conversion.record).type_support
     return Need(model.where, read_operators(conversion.operators(model.edition(target))), support)
+
+
+def _attached(layout: Layout, target: Target) -> Iterator[Need]:
+    """The graphs that are shipped besides the `.ort` files."""
+    for model in layout.plan.models.values():
+        if layout.plan.config.build.kind == "full":
+            yield Need.stored(model.where, layout.conversion(model).loadable_needs(target.family))
 
 
 def _handwritten(plan: Plan) -> Iterator[Need]:
@@ -82,8 +94,11 @@ def _features(needs: list[Need], config: Config) -> Features:
         _refuse_conflicts(need, features, config)
     asked = Features(
         ml_ops=config.build.ml_ops is True,
-        contrib_ops=config.build.contrib_ops is True,
-        extended=config.convert.style == "Runtime",
+        # A full build's optimizers make contrib operators.
+        contrib_ops=config.build.contrib_ops is True or config.build.kind == "full",
+        extended=config.convert.style == "Runtime" or config.build.kind in ("extended", "full"),
+        full=config.build.kind == "full",
+        custom_ops=bool(config.custom_operators),
     )
     return Features(**{name: on or any(getattr(features, name) for features in each) for name, on in asked})
 

@@ -26,6 +26,7 @@ def run(job: Job) -> None:
         shipped.folder / path.relative_to(source.shipped): path for path in source.shipped.rglob("*") if path.is_file()
     }
     copies[layout.symbols(target)] = source.symbols
+    copies |= layout.attachments(target)
     for model in job.plan.models.values():
         copies[shipped.model(model.slug)] = layout.conversion(model).ort(model.edition(job.target.target))
     # The name that a linked program asks the loader for.

@@ -76,12 +76,14 @@ class Runner:
     """Libraries that the library needs, and the device's loader would not find."""
     imposed: SessionOptions | None = None
     """Takes the place of every scenario's options."""
+    custom_libraries: Sequence[Path] = ()
 
     @classmethod
     def of_shipped(cls, job: Job, device: Device, session_config: Mapping[str, str]) -> Self:
         program = job.layout.runtime(job.subject, job.runtime_key).runner
         shipped = job.layout.shipped(job.subject)
-        return cls(device, program, shipped.library, session_config, shipped.companions)
+        custom = job.layout.shipped_custom_libraries(job.subject)
+        return cls(device, program, shipped.library, session_config, shipped.companions, custom_libraries=custom)
 
     @contextmanager
     def run(self, scenario: Scenario) -> Iterator[Recording]:
@@ -99,6 +101,8 @@ class Runner:
         command += map(str, (options.intra_op_threads(), scenario.warmups, scenario.runs))
         for companion in self.companions:
             command += ["--preload", companion]
+        for library in self.custom_libraries:
+            command += ["--custom-ops", library]
         for name, number in options.numbered_changes().items():
             command += ["--option", name, str(number)]
         for entry in (*self.session_config.items(), *options.config_entries().items()):
@@ -129,7 +133,7 @@ class Runner:
             run_ns = record.pop("run_ns").tolist()
             return Recording(folder, run_ns, **{name: figure.item() for name, figure in record.items()})
         # The message goes into the manifest, which holds no path of this machine.
-        for file in (self.library, self.program, scenario.model, *scenario.cases):
+        for file in (self.library, self.program, *self.custom_libraries, scenario.model, *scenario.cases):
             message = message.replace(str(file.absolute()), file.name)
         raise RunError(message)
 

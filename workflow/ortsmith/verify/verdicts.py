@@ -5,28 +5,31 @@ from pathlib import Path
 from typing import get_args
 
 from ortsmith import files
-from ortsmith.config.schema import Tolerance
+from ortsmith.config.schema import Level, Tolerance
 from ortsmith.devices import Device
 from ortsmith.job import Job
 from ortsmith.keys import code_key, file_digest, key_of
 from ortsmith.layout import Conversion, Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Verification, describe_shipped
 from ortsmith.outcomes import ConvertedModel
-from ortsmith.plan import Plan
+from ortsmith.plan import Plan, PlannedModel
 from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
+from ortsmith.verify.options import SessionOptions
 from ortsmith.verify.runner import Loading, RunError, Runner, Scenario
 from ortsmith.verify.values import read_values
 
 
-def verify_model(runner: Runner, ort: Path, conversion: Conversion, tolerance: Tolerance | None = None) -> ModelVerdict:
+def verify_model(
+    runner: Runner, ort: Path, conversion: Conversion, tolerance: Tolerance | None = None, level: Level = "all"
+) -> ModelVerdict:
     converted = ConvertedModel.read(conversion.record)
     limits = Limits.of(tolerance, converted.precision)
     inputs = [conversion.inputs(case) for case in range(converted.cases)]
     for loading in get_args(Loading):
         comparison = Comparison(limits, converted.random_outputs)
         try:
-            with runner.run(Scenario(ort, inputs, loading)) as recording:
+            with runner.run(Scenario(ort, inputs, loading, SessionOptions(optimization_level=level))) as recording:
                 for case in range(converted.cases):
                     comparison.add(case, recording.outputs(case), read_values(conversion.expected(case)))
             problems = comparison.problems if inputs else ("there is no case to run",)
@@ -43,6 +46,16 @@ def verify_model(runner: Runner, ort: Path, conversion: Conversion, tolerance: T
     )
 
 
+def _with_loadable(verdict: ModelVerdict, runner: Runner, job: Job, model: PlannedModel) -> ModelVerdict:
+    """A full build optimizes the `.onnx` file as it loads, so each level runs other kernels."""
+    path, conversion = job.layout.shipped(job.subject).loadable(model.slug), job.layout.conversion(model)
+    for level in get_args(Level):
+        found = verify_model(runner, path, conversion, model.settings.tolerance, level).problems
+        if problems := [f"{path.name} at optimization level `{level}`: {problem}" for problem in found]:
+            return verdict.model_copy(update={"problems": (*verdict.problems, *problems)})
+    return verdict.model_copy(update={"onnx_levels": get_args(Level)})
+
+
 def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Verification:
     """Verifies a target's shipped folder on any device, leaving the folder as it is."""
     job = Job(plan, target, threads, Layout(plan).verify_stamp(target))
@@ -56,6 +69,7 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
     common = key_of(
         file_digest(runner.library),
         file_digest(runner.program),
+        [file_digest(path) for path in job.layout.attachments(job.subject)],
         manifest.session_config,
         code_key("verify", "devices", "manifest.py"),
     )
@@ -67,6 +81,8 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
         if (passed / key).exists():
             return key, ModelVerdict.read(passed / key)
         verdict = verify_model(runner, job.layout.shipped(job.subject).model(slug), conversion, tolerance)
+        if manifest.features.full:
+            verdict = _with_loadable(verdict, runner, job, model)
         if not verdict.problems:
             verdict.write(passed / key)
         return key, verdict

@@ -1,0 +1,1 @@
+"""The user's libraries of custom operators."""

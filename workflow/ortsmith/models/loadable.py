@@ -1,0 +1,61 @@
+"""The `.onnx` file that a full build loads, and every operator that loading it can come to need."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import get_args
+
+from ortsmith import files
+from ortsmith.config.schema import ConvertSettings, Level
+from ortsmith.layout import Conversion
+from ortsmith.models.conversion import write_ort
+from ortsmith.models.onnx_file import OnnxFile
+from ortsmith.operators.required import ONNX, Operator, RequiredOperators, union
+from ortsmith.outcomes import GraphNeeds
+from ortsmith.targets import Family
+
+NCHWC = "com.microsoft.nchwc"
+# What the x86 layout optimizer can turn an operator into. Which nodes it takes depends on the device's vector width.
+STARTS_NCHWC = {"Conv": "Conv", "FusedConv": "Conv", "MaxPool": "MaxPool", "AveragePool": "AveragePool"}
+STARTS_NCHWC |= {name: name for name in ("GlobalMaxPool", "GlobalAveragePool")}
+CONTINUES_NCHWC = {"BatchNormalization": "Conv", "Resize": "Upsample", "Upsample": "Upsample"}
+
+
+def write_loadable(file: OnnxFile, families: Iterable[Family], conversion: Conversion) -> None:
+    _write_self_contained(file, conversion.loadable)
+    for family in families:
+        _needs(file, family).write(conversion.loadable_needs(family))
+
+
+def _write_self_contained(file: OnnxFile, path: Path) -> None:
+    """One file, so that it also loads from memory."""
+    if not file.has_external_data:
+        files.copy(file.path, path)
+        return
+    import onnx  # slow to import
+
+    with files.atomic_path(path) as scratch:
+        scratch.write_bytes(onnx.load(file.path, "protobuf").SerializeToString())
+
+
+def _needs(file: OnnxFile, family: Family) -> GraphNeeds:
+    """The application chooses the optimization level, and each leaves other operators."""
+    with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
+        path = Path(scratch, "model.ort")
+        levels = [write_ort(file, ConvertSettings(level=level), family, path) for level in get_args(Level)]
+    required = union(level.required for level in levels)
+    return GraphNeeds(
+        operators=(_with_nchwc(required, file) if family == "x86" else required).text,
+        type_support=tuple(sorted({support for level in levels for support in level.type_support})),
+    )
+
+
+def _with_nchwc(required: RequiredOperators, file: OnnxFile) -> RequiredOperators:
+    names = {operator.name for operator in required}
+    if names.isdisjoint(STARTS_NCHWC):
+        return required
+    made = {new for old, new in (STARTS_NCHWC | CONTINUES_NCHWC).items() if old in names}
+    added = {Operator(NCHWC, 1, name) for name in (*made, "ReorderInput", "ReorderOutput")}
+    # It reshapes the operands of an addition that broadcasts.
+    added |= {Operator(ONNX, each.version, "Reshape") for each in file.model.opset_import if each.domain in ("", ONNX)}
+    return required | RequiredOperators(frozenset(added))

@@ -1,0 +1,12 @@
+"""Makes the custom operator libraries of one target, or those of the host, which the converter loads."""
+
+from ortsmith import files
+from ortsmith.custom.libraries import make_library
+from ortsmith.job import Job
+from ortsmith.targets import TARGETS
+
+
+def run(job: Job) -> None:
+    files.keep_only(job.done.parent.parent, ())
+    for name, path in zip(job.plan.config.custom_operators, job.layout.custom_libraries(job.subject), strict=True):
+        make_library(name, TARGETS[job.subject], job.plan, path)
