@@ -24,6 +24,7 @@ wildcard_constraints:
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/custom.smk"
 include: "workflow/rules/convert.smk"
+include: "workflow/rules/training.smk"
 include: "workflow/rules/operators.smk"
 include: "workflow/rules/source.smk"
 include: "workflow/rules/build.smk"

@@ -55,6 +55,34 @@ class Conversion:
 
 
 @dataclass(frozen=True)
+class TrainingFolder:
+    """A model's training files: in the work folder, or as they are shipped, which is `artifacts` alone."""
+
+    folder: Path
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.folder / "checkpoint"
+
+    @property
+    def graphs(self) -> list[Path]:
+        """In the order that a training session takes them."""
+        return [self.folder / f"{name}.ort" for name in ("training", "eval", "optimizer")]
+
+    @property
+    def artifacts(self) -> list[Path]:
+        return [self.checkpoint, *self.graphs]
+
+    @property
+    def record(self) -> Path:
+        """A `PreparedTraining`, written last."""
+        return self.folder / "prepared.json"
+
+    def batch(self, number: int) -> Path:
+        return self.folder / "batches" / f"{number}.inputs"
+
+
+@dataclass(frozen=True)
 class RuntimeFolder:
     """A finished runtime, in the cache or in the work folder."""
 
@@ -81,6 +109,11 @@ class RuntimeFolder:
     @property
     def runner(self) -> Path:
         return self.folder / "runner"
+
+    @property
+    def trainer(self) -> Path:
+        """Only with the training API."""
+        return self.folder / "trainer"
 
 
 @dataclass(frozen=True)
@@ -109,6 +142,9 @@ class Shipped:
 
     def model(self, slug: str) -> Path:
         return self.folder / "models" / f"{slug}.ort"
+
+    def training(self, slug: str) -> TrainingFolder:
+        return TrainingFolder(self.folder / "training" / slug)
 
     def loadable(self, slug: str) -> Path:
         return self.model(slug).with_suffix(".onnx")
@@ -156,6 +192,16 @@ class Layout:
     def conversion(self, model: PlannedModel) -> Conversion:
         return self.conversion_by_id(model.id)
 
+    @property
+    def trainings(self) -> Path:
+        return self.work / "training"
+
+    def training_by_id(self, model_id: str, key: str) -> TrainingFolder:
+        return TrainingFolder(self.trainings / model_id / key)
+
+    def training(self, model: PlannedModel) -> TrainingFolder:
+        return self.training_by_id(model.id, model.training_key)
+
     def custom_stamp(self, target: str, key: str) -> Path:
         return self.work / "custom" / target / key / "made"
 
@@ -173,6 +219,10 @@ class Layout:
         for slug, model in self.plan.models.items():
             if self.plan.config.build.kind == "full":
                 copies[self.shipped(target).loadable(slug)] = self.conversion(model).loadable
+            if model.training_key:
+                copies |= zip(
+                    self.shipped(target).training(slug).artifacts, self.training(model).artifacts, strict=True
+                )
         return copies
 
     @property

@@ -8,6 +8,7 @@ from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime
 from ortsmith.placement import ProviderVerdict
 from ortsmith.record import Record
+from ortsmith.training.records import TrainingVerdict
 
 Status = Literal["not run", "passed", "failed", "unverified"]
 
@@ -31,6 +32,7 @@ class ModelVerdict(Record):
     problems: tuple[str, ...] = ()
     onnx_levels: tuple[Level, ...] = ()
     """On a full build, the optimization levels at which the `.onnx` file passed too."""
+    training: TrainingVerdict | None = None
 
     @property
     def status(self) -> Status:

@@ -20,6 +20,8 @@ class PlannedModel(Record):
     ingredients: dict[str, str]
     """Digests of all that its conversion depends on, by a name fit to show: `model`, `samples`, ..."""
     key: str
+    training_key: str = ""
+    """Covers what its training files depend on besides `key`. Empty if it is not trained."""
 
     @property
     def id(self) -> str:
@@ -68,6 +70,10 @@ class Plan(Record):
     @property
     def android_targets(self) -> list[str]:
         return [name for name, planned in self.targets.items() if planned.target.system == "android"]
+
+    @property
+    def trained(self) -> list[PlannedModel]:
+        return [model for model in self.models.values() if model.training_key]
 
     @property
     def families(self) -> list[Family]:

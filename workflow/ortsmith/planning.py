@@ -15,6 +15,7 @@ from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
 from ortsmith.platforms import platform_of
 from ortsmith.sources.identity import optional_key, plan_source
 from ortsmith.targets import Target, host_target, resolve_target
+from ortsmith.training.identity import training_files_key
 
 RESULTS = Path("results")
 
@@ -42,7 +43,7 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         for number, path in enumerate(config.operator_configs)
     ]
     code = code_key(".")
-    ids = [model.id for model in models.values()]
+    ids = [(model.id, model.training_key) for model in models.values()]
     operators_key = key_of(ids, hand_written, list(planned), config.build, code)
     return Plan(
         config=config,
@@ -76,10 +77,16 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
                 f"{where}: {settings.path or name} and {other.settings.path or other.name} would both be shipped as "
                 f"{slug}.ort. Give one of them another name under `models`."
             )
-        converted_with = key_of(settings.model_dump(exclude={"tolerance"}))
+        converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}))
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
         models[slug.casefold()] = PlannedModel(
-            name=name, slug=slug, where=where, settings=settings, ingredients=ingredients, key=key_of(ingredients)
+            name=name,
+            slug=slug,
+            where=where,
+            settings=settings,
+            ingredients=ingredients,
+            key=key_of(ingredients),
+            training_key=training_files_key(settings.training, targets, where),
         )
     if not models:
         raise OrtsmithError(f"{loaded.where('models')}: no models. Add one, such as `my_model: models/my_model.onnx`.")

@@ -12,6 +12,7 @@ from typing import Any
 from ortsmith import files
 from ortsmith.config.load import DEFAULT_CONFIG, LoadedConfig, load_config
 from ortsmith.environments.catalog import build_environments, key_of_environment
+from ortsmith.environments.training import TRAINING
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of
 from ortsmith.layout import Layout
@@ -113,6 +114,10 @@ class Wiring:
         download = [self.layout.stamp("download", model.id)] if model.settings.is_remote else []
         return [self.environment("converter"), *download, *self._custom_stamps(host_target().name)]
 
+    def training_inputs(self, wildcards: Wildcards) -> list[Path]:
+        """Conversion comes first, as it has the better words for a bad model."""
+        return [self.layout.conversion_by_id(wildcards.model).record, self.environment(TRAINING)]
+
     def _custom_stamps(self, target: str) -> list[Path]:
         keys = self.plan.custom_keys
         return [self.layout.custom_stamp(target, keys[target])] if keys else []
@@ -128,7 +133,8 @@ class Wiring:
 
     @property
     def conversions(self) -> list[Path]:
-        return [self.layout.conversion(model).record for model in self.plan.models.values()]
+        trainings = [self.layout.training(model).record for model in self.plan.trained]
+        return [*(self.layout.conversion(model).record for model in self.plan.models.values()), *trainings]
 
     @property
     def graphs(self) -> list[Path]:

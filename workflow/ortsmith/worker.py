@@ -17,7 +17,7 @@ from ortsmith.keys import key_of
 from ortsmith.plan import Plan
 from ortsmith.publishing.guard import begin_job
 
-NEED_CONVERTER = {"convert", "merge", "verify", "benchmark"}
+NEED_CONVERTER = {"convert", "training", "merge", "verify", "benchmark"}
 
 log = logging.getLogger("ortsmith")
 

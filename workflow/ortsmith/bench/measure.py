@@ -8,6 +8,7 @@ from ortsmith.devices import Device
 from ortsmith.job import Job
 from ortsmith.keys import file_digest
 from ortsmith.manifest import Manifest
+from ortsmith.training.timing import time_training
 from ortsmith.verify.runner import Runner
 from ortsmith.verify.values import describe, read_values
 
@@ -39,6 +40,7 @@ def measure_device(job: Job, manifest: Manifest, device: Device) -> DeviceBenchm
             inputs=shapes,
             transfer_ms=None if transfer is None else round(transfer * 1000, 3),
             trials=tuple(trials),
+            training=time_training(job, device, model, sorted({trial.options.threads for trial in trials})),
         )
     benchmarks = DeviceBenchmarks(device=device.name, hardware=hardware, models=models)
     history.add(benchmarks, job.plan.config.app_version, file_digest(runner.library))

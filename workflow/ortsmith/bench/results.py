@@ -99,6 +99,16 @@ class Trial(Record):
         return self.failure
 
 
+class TrainingTrial(Record):
+    """A step is the forward and backward pass, the optimizer and the gradient reset, on the first batch."""
+
+    threads: int
+    failure: str | None = None
+    load_ms: float | None = None
+    step: Latency | None = None
+    peak_memory_bytes: int | None = None
+
+
 class ModelBenchmark(Record):
     name: str
     sha256: str
@@ -107,6 +117,7 @@ class ModelBenchmark(Record):
     """The type and shape of each timed input."""
     transfer_ms: float | None
     trials: tuple[Trial, ...]
+    training: tuple[TrainingTrial, ...] = ()
 
 
 class DeviceBenchmarks(Record):
@@ -133,7 +144,14 @@ class Benchmarks(Record):
     @property
     def problems(self) -> list[str]:
         """Each failure and regression."""
-        return [
+        training = [
+            f"{model.name} on {device.device}: training: {trial.failure}"
+            for device in self.devices
+            for model in device.models.values()
+            for trial in model.training
+            if trial.failure
+        ]
+        return training + [
             f"{model.name} on {device.device} with {trial.options}: {trial.problem}"
             for device, model, trial in self.trials()
             if trial.problem

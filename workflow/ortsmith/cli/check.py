@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     needs = cache(partial(model_needs, args.model))
     failed = False
     for shipped, manifest in shipments.items():
-        missing = _missing(needs, shipped, manifest, args.level)
+        missing = _missing(needs, args.model, shipped, manifest, args.level)
         verdict = "will not run. The runtime lacks:" if missing else "will run."
         print(f"{manifest.target}: {args.model} {verdict}", *missing, sep="\n  ")
         failed |= bool(missing)
@@ -71,10 +71,15 @@ def _read_manifest(shipped: Shipped) -> Manifest:
 
 
 def _missing(
-    needs: Callable[[ConvertSettings, Family], "OrtFile"], shipped: Shipped, manifest: Manifest, level: str
+    needs: Callable[[ConvertSettings, Family], "OrtFile"], path: Path, shipped: Shipped, manifest: Manifest, level: str
 ) -> list[str]:
-    from ortsmith.operators.coverage import lacking  # needs the converter environment
+    from ortsmith.models.needs import onnx_needs  # these need the converter environment
+    from ortsmith.operators.coverage import lacking
 
     style = manifest.style or ("Runtime" if manifest.features.extended else "Fixed")
-    model = needs(ConvertSettings.model_validate({"style": style, "level": level}), TARGETS[manifest.target].family)
+    family = TARGETS[manifest.target].family
+    if manifest.features.full and path.suffix.lower() != ".ort":
+        model = onnx_needs(path, family)
+    else:
+        model = needs(ConvertSettings.model_validate({"style": style, "level": level}), family)
     return lacking(model, read_operators(shipped.operators), manifest.features)

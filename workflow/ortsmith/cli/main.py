@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ortsmith.errors import OrtsmithError, did_you_mean
 
-COMMANDS = ("init", "run", "doctor", "explain", "operators", "check", "cache")
+COMMANDS = ("init", "run", "doctor", "explain", "operators", "check", "export", "cache")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -19,6 +19,7 @@ from pydantic import (
 from ortsmith.config.android import AndroidSettings
 from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
+from ortsmith.config.training import TrainingSettings
 
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -77,6 +78,7 @@ class ModelSettings(Settings):
     """Shapes of the generated inputs, by input name, when there are no samples."""
     tolerance: Tolerance | None = None
     """Replaces the default limits, which follow the model's precision."""
+    training: TrainingSettings | None = None
 
     @property
     def is_remote(self) -> bool:

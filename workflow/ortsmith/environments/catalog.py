@@ -1,7 +1,7 @@
 """The environments by name, as the rules know them."""
 
 from ortsmith.config.schema import Config
-from ortsmith.environments import conda, converter
+from ortsmith.environments import conda, converter, training
 from ortsmith.plan import Plan
 from ortsmith.platforms import platform_of
 from ortsmith.targets import Target
@@ -14,11 +14,15 @@ def build_environments(target: Target, config: Config) -> list[str]:
 
 
 def key_of_environment(name: str, plan: Plan) -> str:
+    if name == training.TRAINING:
+        return training.training_key()
     return converter.converter_key(plan.config.onnxruntime) if name == CONVERTER else conda.environment_key(name)
 
 
 def install(name: str, plan: Plan) -> None:
     if name == CONVERTER:
         converter.ensure_converter(plan.cache, plan.config.onnxruntime)
+    elif name == training.TRAINING:
+        training.ensure_training(plan.cache)
     else:
         conda.ensure_environment(name, plan.cache)

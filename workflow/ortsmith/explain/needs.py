@@ -7,8 +7,9 @@ from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.explain.sizes import runtime_to_show
 from ortsmith.explain.state import State
 from ortsmith.operators.parse import read_operators
-from ortsmith.operators.required import RequiredOperators
+from ortsmith.operators.required import RequiredOperators, union
 from ortsmith.report.sizes import bytes_by_operator, format_size, operator_name
+from ortsmith.stages.merge import attached_needs
 
 
 def describe_need(state: State, asked: str) -> list[str]:
@@ -34,7 +35,8 @@ def _needs(state: State) -> Iterator[tuple[str, str, RequiredOperators]]:
         for slug, model in state.plan.models.items():
             if slug not in state.unconverted:
                 path = state.layout.conversion(model).operators(model.edition(planned.target))
-                yield f"model {model.name}", target, read_operators(path)
+                attached = (need.required for need in attached_needs(state.layout, model, planned.target))
+                yield f"model {model.name}", target, union([read_operators(path), *attached])
         for path in state.plan.config.operator_configs:
             yield f"config {path}", target, read_operators(path)
 

@@ -37,7 +37,8 @@ class State:
         """By target. Empty while they depend on work that only the converter can do."""
         if self.layout.requirements.exists():
             return Requirements.read(self.layout.requirements).targets
-        if self.unconverted or self.plan.config.operator_configs:
+        unprepared = any(not self.layout.training(model).record.exists() for model in self.plan.trained)
+        if self.unconverted or unprepared or self.plan.config.operator_configs:
             return {}
         from ortsmith.stages.merge import requirements_of
 

@@ -82,6 +82,10 @@ def existing_file(path: Path, where: str) -> Path:
     return path
 
 
+def samples_digest(samples: Path, where: str) -> str:
+    return key_of(tree_digests(samples) if existing(samples, f"{where}.samples").is_dir() else file_digest(samples))
+
+
 def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
     digests = {}
     if settings.path and not settings.is_remote:
@@ -89,6 +93,5 @@ def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
         data = [settings.path.parent / name for name in external_files(settings.path)]
         digests["external data"] = key_of([file_digest(path) if os.path.isfile(path) else None for path in data])  # noqa: PTH113
     if settings.samples:
-        samples = existing(settings.samples, f"{where}.samples")
-        digests["samples"] = key_of(tree_digests(samples) if samples.is_dir() else file_digest(samples))
+        digests["samples"] = samples_digest(settings.samples, where)
     return digests

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
@@ -10,8 +11,8 @@ from ortsmith.config.schema import ConvertSettings, Level
 from ortsmith.layout import Conversion
 from ortsmith.models.conversion import write_ort
 from ortsmith.models.onnx_file import OnnxFile
-from ortsmith.operators.required import ONNX, Operator, RequiredOperators, union
-from ortsmith.outcomes import GraphNeeds
+from ortsmith.operators.ort_file import OrtFile, joined
+from ortsmith.operators.required import ONNX, Operator, RequiredOperators
 from ortsmith.targets import Family
 
 NCHWC = "com.microsoft.nchwc"
@@ -24,7 +25,7 @@ CONTINUES_NCHWC = {"BatchNormalization": "Conv", "Resize": "Upsample", "Upsample
 def write_loadable(file: OnnxFile, families: Iterable[Family], conversion: Conversion) -> None:
     _write_self_contained(file, conversion.loadable)
     for family in families:
-        _needs(file, family).write(conversion.loadable_needs(family))
+        needs_at_load(file, family).needs.write(conversion.loadable_needs(family))
 
 
 def _write_self_contained(file: OnnxFile, path: Path) -> None:
@@ -38,16 +39,12 @@ def _write_self_contained(file: OnnxFile, path: Path) -> None:
         scratch.write_bytes(onnx.load(file.path, "protobuf").SerializeToString())
 
 
-def _needs(file: OnnxFile, family: Family) -> GraphNeeds:
+def needs_at_load(file: OnnxFile, family: Family) -> OrtFile:
     """The application chooses the optimization level, and each leaves other operators."""
     with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
         path = Path(scratch, "model.ort")
-        levels = [write_ort(file, ConvertSettings(level=level), family, path) for level in get_args(Level)]
-    required = union(level.required for level in levels)
-    return GraphNeeds(
-        operators=(_with_nchwc(required, file) if family == "x86" else required).text,
-        type_support=tuple(sorted({support for level in levels for support in level.type_support})),
-    )
+        levels = joined([write_ort(file, ConvertSettings(level=level), family, path) for level in get_args(Level)])
+    return replace(levels, required=_with_nchwc(levels.required, file)) if family == "x86" else levels
 
 
 def _with_nchwc(required: RequiredOperators, file: OnnxFile) -> RequiredOperators:

@@ -8,6 +8,7 @@ from ortsmith.config.schema import ConvertSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.models.conversion import write_ort
 from ortsmith.models.discover import onnx_files
+from ortsmith.models.loadable import needs_at_load
 from ortsmith.models.onnx_file import read_onnx_file
 from ortsmith.models.preflight import preflight
 from ortsmith.operators.availability import check_available
@@ -29,6 +30,14 @@ def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFil
         file = read_onnx_file(path, str(path), Path(folder))
         preflight(file, [family])
         return write_ort(file, settings, family, Path(folder, "model.ort"))
+
+
+def onnx_needs(path: Path, family: Family) -> OrtFile:
+    """To be loaded as it is, by a full build."""
+    with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
+        file = read_onnx_file(path, str(path), Path(folder))
+        preflight(file, [family])
+        return needs_at_load(file, family)
 
 
 def operators_in(path: Path, settings: ConvertSettings, families: Collection[Family]) -> Iterator[RequiredOperators]:

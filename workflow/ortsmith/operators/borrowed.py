@@ -23,6 +23,9 @@ BORROWERS: tuple[tuple[str, str, Argument, tuple[str, ...]], ...] = (
     (CONTRIB, "QLinearSoftmax", TRANSPOSE, ("int8_t", "uint8_t")),
     (ONNX, "ConcatFromSequence", CONCAT, ()),
     (ONNX, "DynamicSlice", SLICE, ()),
+    (CONTRIB, "SoftmaxGrad_13", TRANSPOSE, FLOAT),
+    (CONTRIB, "LogSoftmaxGrad_13", TRANSPOSE, FLOAT),
+    (CONTRIB, "ConcatTraining", CONCAT, ()),
 )
 
 

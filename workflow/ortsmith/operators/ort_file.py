@@ -2,7 +2,7 @@
 
 import mmap
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,8 @@ from ort_flatbuffers_py import fbs
 
 from ortsmith.errors import OrtsmithError
 from ortsmith.operators.element_types import CONFIG_NAMES, is_float8
-from ortsmith.operators.required import ONNX, Argument, Operator, RequiredOperators, TypeUse
-from ortsmith.outcomes import TypeSupport
+from ortsmith.operators.required import ONNX, Argument, Operator, RequiredOperators, TypeUse, union
+from ortsmith.outcomes import GraphNeeds, TypeSupport
 
 IDENTIFIER = b"ORTM"
 ELEMENT_NAMES: dict[int, str] = {
@@ -42,6 +42,18 @@ class OrtFile:
             "float8": any(map(is_float8, self.element_types)),
         }
         return frozenset(name for name, needed in needs.items() if needed)
+
+    @property
+    def needs(self) -> GraphNeeds:
+        return GraphNeeds(operators=self.required.text, type_support=tuple(sorted(self.type_support)))
+
+
+def joined(parts: Sequence[OrtFile]) -> OrtFile:
+    """What all of them need together."""
+    element_types = frozenset(name for part in parts for name in part.element_types)
+    return OrtFile(
+        union(part.required for part in parts), element_types, any(part.has_sparse_weights for part in parts)
+    )
 
 
 def read_ort_file(path: Path) -> OrtFile:

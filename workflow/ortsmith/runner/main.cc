@@ -2,13 +2,11 @@
 //
 // In the working directory it writes `<n>.outputs` for each case and, last of all, `record`.
 // A missing record therefore means a crash, whatever exit status a device reports.
-#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "process.h"
 #include "providers.h"
-#include "values.h"
 
 namespace {
 
@@ -17,49 +15,9 @@ constexpr char kUsage[] =
     "              [--option NAME NUMBER]... [--config KEY VALUE]... [--provider NAME KEY VALUE]\n"
     "              [--custom-ops LIBRARY]... [INPUTS]...\n";
 
-void* library = nullptr;
-OrtEnv* env = nullptr;
 OrtSession* session = nullptr;
-char step[64] = "loading the library";
-int64_t library_ns = 0, load_ns = 0, first_run_ns = -1;
+int64_t load_ns = 0, first_run_ns = -1;
 int64_t input_ns = 0, output_ns = 0;  // Over all cases.
-
-int64_t now_ns() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
-// getrusage's ru_maxrss would start at the parent's peak. Zero where the system does not tell.
-int64_t memory_bytes(const char* field) {
-  long long kib = 0;
-  if (FILE* status = fopen("/proc/self/status", "r")) {
-    char line[256];
-    while (fgets(line, sizeof line, status)) {
-      if (!strncmp(line, field, strlen(field))) kib = atoll(line + strlen(field));
-    }
-    fclose(status);
-  }
-  return kib * 1024;
-}
-
-// On bionic, exiting with a live OrtEnv aborts in a static destructor.
-void release_runtime() {
-  if (session) ort->ReleaseSession(session);
-  if (env) ort->ReleaseEnv(env);
-}
-
-void load_library(const char* path) {
-  int64_t start = now_ns();
-  library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
-  if (!entry) fail(ORT_FAIL, dlerror());
-  ort = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION);
-  if (!ort) fail(ORT_FAIL, "the library is older than its headers");
-  check(ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "runner", &env));
-  check(ort->GetAllocatorWithDefaultOptions(&allocator));
-  library_ns = now_ns() - start;
-}
 
 // Values are those of the C API.
 void set_option(OrtSessionOptions* options, const char* name, int value) {
@@ -177,21 +135,10 @@ void record_success(const Array<int64_t>& run_ns) {
   record.numbers("peak_bytes", &peak, 1);
 }
 
-void record_failure(int64_t code, const char* text) {
-  Writer record("record", 3);
-  record.text("error_step", step);
-  record.numbers("error_code", &code, 1);
-  record.text("error_text", text);
-}
-
 }  // namespace
 
-void fail(OrtErrorCode code, const char* text) {
-  static int failures = 0;  // Writing the record can itself fail.
-  fprintf(stderr, "%s: %s\n", step, text);
-  if (!failures++) record_failure(code, text);
-  release_runtime();
-  exit(1);
+void release_sessions() {
+  if (session) ort->ReleaseSession(session);
 }
 
 int main(int argc, char** argv) {
@@ -200,10 +147,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   const int threads = atoi(argv[4]), warmups = atoi(argv[5]), runs = atoi(argv[6]);
-  int next = 7;
-  for (; next + 1 < argc && !strcmp(argv[next], "--preload"); next += 2) {
-    if (!dlopen(argv[next + 1], RTLD_NOW | RTLD_GLOBAL)) fail(ORT_FAIL, dlerror());
-  }
+  int next = preload(argc, argv, 7);
   load_library(argv[1]);
 
   OrtSessionOptions* options;

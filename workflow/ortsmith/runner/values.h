@@ -141,6 +141,10 @@ class Writer {
     value(item);
   }
 
+  void floats(const char* name, const float* data, size_t count) {
+    vector(name, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, data, count);
+  }
+
   // These two need no runtime, so they can also report that it did not load.
   void numbers(const char* name, const int64_t* data, size_t count) {
     vector(name, ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, data, count);

@@ -17,6 +17,7 @@ from ortsmith.runtime.upstream import build_upstream
 
 API = "include/onnxruntime/core/session"
 HEADERS = (f"{API}/onnxruntime_*.h",)
+TRAINING_API = "orttraining/orttraining/training_api/include"
 NOTICES = ("LICENSE", "ThirdPartyNotices.txt")
 SECTIONS = {
     "relocations": (".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt"),
@@ -35,7 +36,11 @@ def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
     for companion in order.toolchain.companions:
         _strip(order, companion, runtime.library.with_name(companion.name))
     order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
-    shutil.copy(_runner(order), runtime.runner)
+    shutil.copy(_program(order, "runner"), runtime.runner)
+    if order.requirement.features.training:
+        shutil.copy(_program(order, "runner/trainer"), runtime.trainer)
+        for header in (order.sources.root / TRAINING_API).glob("*.h"):
+            files.copy(header, runtime.shipped / "include" / header.name)
     dynamic = elf.read_dynamic(runtime.library)
     Runtime(
         key=order.requirement.runtime_key(order.planned),
@@ -84,15 +89,19 @@ def _copy_headers_and_notices(order: Order, shipped: Path) -> None:
         files.copy(root / name, shipped / name)
 
 
-def _runner(order: Order) -> Path:
-    def compile_runner(folder: Path) -> None:
-        sources = sorted((PACKAGE / "runner").glob("*.cc"))
-        flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", f"-I{order.sources.root / API}", "-ldl", "-pthread"]
-        command = [*order.toolchain.compiler, *map(str, sources), *flags, "-o", str(folder / "runner")]
-        processes.run(command, "Cannot compile the runner", env=order.environment)
+def _program(order: Order, source: str) -> Path:
+    """`source` is its folder in the package."""
+    program = Path(source).name
 
-    name = f"{order.planned.target.name}-runner-{key_of(order.tools_key, code_key('runner', 'runtime/build.py'))}"
-    return files.ensure_folder(order.plan.cache.objects / name, compile_runner) / "runner"
+    def compile_runner(folder: Path) -> None:
+        sources = sorted((PACKAGE / source).glob("*.cc"))
+        flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", "-ldl", "-pthread"]
+        flags += [f"-I{order.sources.root / headers}" for headers in (API, TRAINING_API)]
+        command = [*order.toolchain.compiler, *map(str, sources), *flags, "-o", str(folder / program)]
+        processes.run(command, f"Cannot compile the {program}", env=order.environment)
+
+    name = f"{order.planned.target.name}-{program}-{key_of(order.tools_key, code_key('runner', 'runtime/build.py'))}"
+    return files.ensure_folder(order.plan.cache.objects / name, compile_runner) / program
 
 
 def _sizes(library: Path, linked: Linked) -> Sizes:

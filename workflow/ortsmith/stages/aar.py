@@ -26,7 +26,7 @@ def run(job: Job) -> None:
             shipped, jni = layout.shipped(target.name), Path(scratch, target.abi, JNI_LIBRARY)
             jni.parent.mkdir()
             link_jni(order, classes, shipped.library, jni)
-            together = [shipped.library, jni, *shipped.companions]
+            together = [shipped.library, jni, *shipped.companions, *layout.shipped_custom_libraries(target.name)]
             order.toolchain.check(together)
             libraries |= {f"{target.abi}/{path.name}": path for path in together}
         first = layout.shipped(orders[0].planned.target.name).folder

@@ -1,6 +1,7 @@
 """Downloads all that a run can need, for nodes without network."""
 
 from ortsmith.environments.catalog import build_environments, install
+from ortsmith.environments.training import TRAINING
 from ortsmith.job import Job
 from ortsmith.models.fetch import model_file
 from ortsmith.platforms import platform_of
@@ -20,4 +21,6 @@ def run(job: Job) -> None:
             platform.emulator(plan.cache)
     if "aar" in plan.config.build.formats:
         install("jdk", plan)
+    if plan.trained:
+        install(TRAINING, plan)
     ensure_sources(plan)

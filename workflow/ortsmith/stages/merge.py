@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.schema import Config
@@ -18,6 +17,7 @@ from ortsmith.outcomes import ConvertedModel, Features, GraphNeeds, Requirement,
 from ortsmith.plan import Plan, PlannedModel
 from ortsmith.publishing import outdated
 from ortsmith.targets import Target
+from ortsmith.training.records import PreparedTraining
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class Need:
     type_support: tuple[TypeSupport, ...] = ()
 
     @classmethod
-    def stored(cls, where: str, path: Path) -> "Need":
-        needs = GraphNeeds.read(path)
+    def of_graphs(cls, where: str, needs: GraphNeeds) -> "Need":
         return cls(where, parse_operators(needs.operators, where), needs.type_support)
 
 
@@ -56,7 +55,8 @@ def requirements_of(layout: Layout) -> Requirements:
 
     def requirement_of(target: Target) -> Requirement:
         converted = [need_of(layout, model, target) for model in plan.models.values()]
-        merged = requirement_for([*converted, *_attached(layout, target), *handwritten], plan.config)
+        attached = [need for model in plan.models.values() for need in attached_needs(layout, model, target)]
+        merged = requirement_for([*converted, *attached, *handwritten], plan.config)
         return for_target(merged, target, plan.config)
 
     return Requirements(targets={name: requirement_of(planned.target) for name, planned in plan.targets.items()})
@@ -74,11 +74,12 @@ def need_of(layout: Layout, model: PlannedModel, target: Target) -> Need:
     return Need(model.where, read_operators(conversion.operators(model.edition(target))), support)
 
 
-def _attached(layout: Layout, target: Target) -> Iterator[Need]:
-    """The graphs that are shipped besides the `.ort` files."""
-    for model in layout.plan.models.values():
-        if layout.plan.config.build.kind == "full":
-            yield Need.stored(model.where, layout.conversion(model).loadable_needs(target.family))
+def attached_needs(layout: Layout, model: PlannedModel, target: Target) -> Iterator[Need]:
+    """Of the graphs that are shipped besides the model's `.ort` file, and have been made."""
+    if (path := layout.conversion(model).loadable_needs(target.family)).exists():
+        yield Need.of_graphs(model.where, GraphNeeds.read(path))
+    if (path := layout.training(model).record).exists():
+        yield Need.of_graphs(f"{model.where}.training", PreparedTraining.read(path).needs)
 
 
 def _handwritten(plan: Plan) -> Iterator[Need]:
@@ -99,6 +100,7 @@ def _features(needs: list[Need], config: Config) -> Features:
         extended=config.convert.style == "Runtime" or config.build.kind in ("extended", "full"),
         full=config.build.kind == "full",
         custom_ops=bool(config.custom_operators),
+        training=any(model.training for model in config.models.values()),
     )
     return Features(**{name: on or any(getattr(features, name) for features in each) for name, on in asked})
 

@@ -27,6 +27,8 @@ def run(job: Job) -> None:
     ids = {model.id for model in job.plan.models.values()}
     files.keep_only(layout.conversions, ids)
     files.keep_only(layout.stamp("download", "any").parent, ids)
+    files.keep_only(layout.trainings, [model.id for model in job.plan.trained])
+    outdated.keep_logs(layout, "training", [f"{model.id}-{model.training_key}" for model in job.plan.trained])
     for step in ("convert", "download"):
         outdated.keep_logs(layout, step, ids)
 

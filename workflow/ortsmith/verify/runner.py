@@ -13,9 +13,9 @@ import numpy as np
 from ortsmith.devices.device import Device, Exit
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
-from ortsmith.processes import excerpt
+from ortsmith.processes import Command, excerpt
 from ortsmith.verify.options import SessionOptions
-from ortsmith.verify.values import Value, read_values
+from ortsmith.verify.values import Tensor, Value, read_values
 
 Loading = Literal["path", "memory"]
 
@@ -116,26 +116,37 @@ class Runner:
         return [*command, *(["--profile"] if scenario.profile else []), *scenario.cases]
 
     def _seconds(self, scenario: Scenario) -> int:
-        native = LOAD_SECONDS + RUN_SECONDS * len(scenario.cases) * (scenario.warmups + scenario.runs)
-        return min(MAX_SECONDS, native * (EMULATION_SLOWDOWN if self.device.emulated else 1))
+        return time_limit(len(scenario.cases) * (scenario.warmups + scenario.runs), self.device)
 
     def _recording(self, folder: Path, ended: Exit, scenario: Scenario) -> Recording:
-        path = folder / "record"
-        record = {name: np.asarray(value) for name, value in _read(path).items()} if path.exists() else {}
-        if "error_code" in record:
-            step, text = (record[name].tobytes().decode(errors="replace") for name in ("error_step", "error_text"))
-            if step == "adding the provider":
-                raise ProviderUnavailable(f"the provider is unavailable: {excerpt(text).strip().rstrip('.')}")
-            message = f"{step} failed with status {record['error_code'].item()}: {excerpt(text)}"
-        elif ended.problem or not record:
-            message = f"the runner {ended.problem or 'left no record'}: {excerpt(ended.output) or 'it said nothing'}"
-        else:
-            run_ns = record.pop("run_ns").tolist()
-            return Recording(folder, run_ns, **{name: figure.item() for name, figure in record.items()})
-        # The message goes into the manifest, which holds no path of this machine.
-        for file in (self.library, self.program, *self.custom_libraries, scenario.model, *scenario.cases):
+        record = read_record(folder, ended, self._command(scenario))
+        run_ns = record.pop("run_ns").tolist()
+        return Recording(folder, run_ns, **{name: figure.item() for name, figure in record.items()})
+
+
+def read_record(folder: Path, ended: Exit, command: Command) -> dict[str, Tensor]:
+    """What a program of `runner/` recorded, if it succeeded."""
+    path = folder / "record"
+    record = {name: np.asarray(value) for name, value in _read(path).items()} if path.exists() else {}
+    if "error_code" in record:
+        step, text = (record[name].tobytes().decode(errors="replace") for name in ("error_step", "error_text"))
+        if step == "adding the provider":
+            raise ProviderUnavailable(f"the provider is unavailable: {excerpt(text).strip().rstrip('.')}")
+        message = f"{step} failed with status {record['error_code'].item()}: {excerpt(text)}"
+    elif ended.problem or not record:
+        message = f"the runner {ended.problem or 'left no record'}: {excerpt(ended.output) or 'it said nothing'}"
+    else:
+        return record
+    # The message goes into the manifest, which holds no path of this machine.
+    for file in command:
+        if isinstance(file, Path):
             message = message.replace(str(file.absolute()), file.name)
-        raise RunError(message)
+    raise RunError(message)
+
+
+def time_limit(runs: int, device: Device) -> int:
+    native = LOAD_SECONDS + RUN_SECONDS * runs
+    return min(MAX_SECONDS, native * (EMULATION_SLOWDOWN if device.emulated else 1))
 
 
 def _read(path: Path) -> dict[str, Value]:

@@ -13,6 +13,8 @@ from ortsmith.layout import Conversion, Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Verification, describe_shipped
 from ortsmith.outcomes import ConvertedModel
 from ortsmith.plan import Plan, PlannedModel
+from ortsmith.training.trainer import Trainer
+from ortsmith.training.verdict import with_training
 from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
 from ortsmith.verify.options import SessionOptions
@@ -77,12 +79,21 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
     def verdict_of(slug: str) -> tuple[str, ModelVerdict]:
         model = job.plan.models[slug]
         conversion, tolerance = job.layout.conversion(model), model.settings.tolerance
-        key = key_of(common, manifest.files[manifest.models[slug].file], _cases_key(conversion), tolerance)
+        key = key_of(
+            common,
+            manifest.files[manifest.models[slug].file],
+            _cases_key(conversion),
+            tolerance,
+            model.training_key,
+            model.settings.training,
+        )
         if (passed / key).exists():
             return key, ModelVerdict.read(passed / key)
         verdict = verify_model(runner, job.layout.shipped(job.subject).model(slug), conversion, tolerance)
         if manifest.features.full:
             verdict = _with_loadable(verdict, runner, job, model)
+        if model.training_key:
+            verdict = with_training(verdict, Trainer.of(job, device, model))
         if not verdict.problems:
             verdict.write(passed / key)
         return key, verdict

@@ -17,7 +17,7 @@ from ortsmith.runtime.fast.locator import Locator
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import OWN, Project
 from ortsmith.runtime.fast.symbols import Reach, demangle, reach
-from ortsmith.runtime.fast.variants import Variants
+from ortsmith.runtime.fast.variants import MATH, Variants
 from ortsmith.runtime.progress import Progress
 
 TYPICAL_SHARE = 0.3
@@ -74,6 +74,9 @@ class Closure:
             candidates = [
                 position for position, unit in enumerate(self.units) if self.variants.is_dispatch_table(unit)
             ] or candidates
+        if name.scopes == ("onnxruntime", "math"):  # macros paste some of these names together, such as `SubToCol`
+            pasting = [position for position, unit in enumerate(self.units) if unit.source.match(MATH)]
+            candidates = list(dict.fromkeys([*candidates, *pasting]))
         for position in candidates:
             self.wanted[position].add(name)
             yield position

@@ -1,0 +1,66 @@
+"""Drives the C++ trainer on a device."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from ortsmith.config.training import TrainingSettings
+from ortsmith.devices import Device
+from ortsmith.job import Job
+from ortsmith.layout import Shipped, TrainingFolder
+from ortsmith.plan import PlannedModel
+from ortsmith.training.records import Course, PreparedTraining
+from ortsmith.verify.runner import read_record, time_limit
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    course: Course
+    checkpoint: Path
+    """As the device saved it, with the optimizer's state and the number of steps done."""
+    load_ns: int
+    step_ns: list[int]
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class Trainer:
+    device: Device
+    program: Path
+    shipped: Shipped
+    files: TrainingFolder
+    """The shipped ones."""
+    settings: TrainingSettings
+    prepared: PreparedTraining
+    batches: list[Path]
+
+    @classmethod
+    def of(cls, job: Job, device: Device, model: PlannedModel) -> Self:
+        assert model.settings.training
+        work, shipped = job.layout.training(model), job.layout.shipped(job.subject)
+        prepared = PreparedTraining.read(work.record)
+        program = job.layout.runtime(job.subject, job.runtime_key).trainer
+        batches = [work.batch(number) for number in range(prepared.batches)]
+        return cls(device, program, shipped, shipped.training(model.slug), model.settings.training, prepared, batches)
+
+    @contextmanager
+    def run(self, steps: int, checkpoint: Path | None = None, threads: int = 1) -> Iterator[TrainingRun]:
+        """Trains in a process of its own, taking the batches in turn. Its checkpoint lasts until the block ends."""
+        command: list[str | Path] = [self.program, self.shipped.library, checkpoint or self.files.checkpoint]
+        command += [*self.files.graphs, *map(str, (threads, self.settings.learning_rate, steps))]
+        for companion in self.shipped.companions:
+            command += ["--preload", companion]
+        command += self.batches
+        with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
+            ended = self.device.execute(command, Path(scratch), time_limit(steps + 2 * len(self.batches), self.device))
+            record = read_record(Path(scratch), ended, command)
+            yield TrainingRun(
+                course=Course(**{name: record[name].tolist() for name in Course.model_fields}),
+                checkpoint=TrainingFolder(Path(scratch)).checkpoint,
+                load_ns=record["load_ns"].item(),
+                step_ns=record["step_ns"].tolist(),
+                peak_bytes=record["peak_bytes"].item(),
+            )

@@ -1,0 +1,9 @@
+rule prepare_training:
+    input:
+        ancient(paths.training_inputs),
+    output:
+        layout.training_by_id("{model}", "{key}").record,
+    log:
+        layout.log("training/{model}-{key}"),
+    shell:
+        "{WORKER} training {output:q} {log:q} {wildcards.model:q}"
