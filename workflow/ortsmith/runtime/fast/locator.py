@@ -18,12 +18,15 @@ _TOP_LEVEL = re.compile(r"^[A-Za-z_](?:[^\n]*\($\s*)?[^\n]*", re.MULTILINE)
 _TEMPLATE_ARGUMENTS = re.compile(r"<[^<>()]*>")
 _MEMBER = re.compile(r"(\w+)::(~?\w+)")
 _DECLARED = re.compile(r"\b(\w+)\s*(?=[(=\[{;])")
+_SCHEMA_CLASS = re.compile(r"(\w+)_[A-Za-z]+_ver(\d+)$")
+_SCHEMA_MACRO = re.compile(r"\b[A-Z_]+_SCHEMA\w*\(\s*(\w+),\s*(\d+),")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
 
 class Locator:
     """Has an index from clues to sources. `Class::name` and `name(` mark definitions, `op:Name` marks a
-    macro's argument in a source with kernels, and a bare word any mention, also in its header."""
+    macro's argument in a source with kernels, `schema:Name:opset` an operator's schema, and a bare word any mention,
+    also in its header."""
 
     def __init__(self, units: Sequence[Unit], stored: Path) -> None:
         if not stored.exists():
@@ -43,6 +46,9 @@ class Locator:
         if name.kernel:
             scope, word = "", name.kernel.operator
             likely = [f"op:{word}"]
+        elif name.last == "GetOpSchema" and (schema := _SCHEMA_CLASS.search(name.argument)):
+            scope, word = "", schema[1]
+            likely = [f"schema:{word}:{schema[2]}"]
         else:
             word = name.last.lstrip("~") or scope
             likely = [f"{scope}::{name.last}", f"{name.last}("]
@@ -67,7 +73,7 @@ class Locator:
             return (
                 bool(name.kernel) and ("contrib" in name.scopes) != ("contrib_ops" in unit.source.parts),
                 sum(position not in having for having in namespaces),
-                project not in unit.component,
+                project not in unit.component or (project == "onnx" and "onnxruntime" in unit.component),
                 position not in members,
                 sum(position not in having for having in types),
                 stem != word.lower(),
@@ -90,8 +96,9 @@ def _companion_words(unit: Unit) -> set[str]:
 
 
 def _clues(source: str) -> set[str]:
-    code = _COMMENTS_AND_STRINGS.sub(" ", source)
+    code = _COMMENTS_AND_STRINGS.sub(" ", source).replace("namespace ONNX_NAMESPACE {", "namespace onnx {")
     clues = set(_WORD.findall(code))
+    clues.update(f"schema:{operator}:{opset}" for operator, opset in _SCHEMA_MACRO.findall(code))
     has_kernels = "_KERNEL" in code and "BuildKernelCreateInfoFn" not in code
     if has_kernels:
         clues.update(f"op:{word}" for word in re.findall(r"\b[A-Z][A-Z0-9_]+\(\s*\\?\s*(\w+)\s*[,)]", code))
