@@ -5,13 +5,13 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks import builds, scaling, sizes
+from benchmarks import builds, kinds, scaling, sizes
 from benchmarks.project import CORES, use_private_builds
 from ortsmith.devices import LocalDevice
 from ortsmith.devices.sensors import Hardware
 from ortsmith.errors import OrtsmithError
 
-BENCHMARKS = {"builds": builds.run, "sizes": sizes.run, "scaling": scaling.run}
+BENCHMARKS = {"builds": builds.run, "sizes": sizes.run, "scaling": scaling.run, "kinds": kinds.run}
 
 
 def main() -> None:

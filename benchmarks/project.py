@@ -40,9 +40,11 @@ class Project:
     folder: Path
     target: str = "linux-x86_64"
     exceptions: bool = False
+    kind: str = "auto"
 
     def configure(self, models: Models) -> None:
-        config = {"models": models, "targets": [self.target], "build": {"exceptions": self.exceptions}}
+        build = {"exceptions": self.exceptions, "kind": self.kind}
+        config = {"models": models, "targets": [self.target], "build": build}
         files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config))
 
     def run(self, stage: str) -> Cost:
