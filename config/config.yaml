@@ -19,7 +19,7 @@ models:
     sha256: "f6f4407b41e05e277e7f5cfd9b9ae957b1dfe763c6076a934734c0b448e09b31"
     shapes: {input: [1, 576], state: [2, 1, 128]}  # for the generated inputs
 
-targets: [host]  # also linux-x86_64, linux-aarch64
+targets: [host]  # also linux-aarch64, android-arm64-v8a and others
 
 build:
   exceptions: true  # false is smaller, but errors abort the process
