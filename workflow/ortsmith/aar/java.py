@@ -58,7 +58,7 @@ class Classes:
 def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> None:
     """Links against `library`, so that the result asks for exactly its symbol versions."""
     root = order.sources.root
-    includes = [classes.headers, *(root / folder for folder in INCLUDES)]
+    includes = [Path(), classes.headers, *(root / folder for folder in INCLUDES)]
     if order.planned.target.system != "android":  # the NDK has a jni.h of its own
         includes += [classes.jdk / "include", classes.jdk / "include/linux"]
     flags = [*order.toolchain.compiler, "-x", "c", "-std=c11", "-Os", "-flto", "-fPIC", "-w", "-DNDEBUG"]
@@ -67,6 +67,7 @@ def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> Non
     folder = order.plan.cache.objects / f"{order.planned.target.name}-jni-{key_of(order.tools_key, flags, EXPORTS)}"
 
     def fill(_: Path) -> None:
+        (folder / "onnxruntime_config.h").write_text(f'#define ORT_VERSION "{order.plan.config.onnxruntime}"\n')
         (folder / "exports").write_text(EXPORTS)
         _run([*flags, "-c", *sorted((root / JAVA / "native").glob("*.c"))], order, folder)
 

@@ -12,6 +12,7 @@ from ortsmith.environments.emulator import Emulator, find_emulator
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of
 from ortsmith.locations import Cache
+from ortsmith.platforms import libcxx
 from ortsmith.platforms.ndk import Ndk, find_ndk
 from ortsmith.platforms.toolchain import Toolchain
 from ortsmith.targets import Target
@@ -19,6 +20,11 @@ from ortsmith.targets import Target
 PAGE_BYTES = 16384
 ALIGNMENT = f"-Wl,-z,max-page-size={PAGE_BYTES}"
 SHARED_LIBCXX = "libc++_shared.so"
+PACKED_RELOCATIONS = {
+    23: "-Wl,--pack-dyn-relocs=android",
+    28: "-Wl,--pack-dyn-relocs=android+relr,--use-android-relr-tags",
+}
+"""By the first API level whose loader reads them."""
 TRIPLES = {
     "arm64-v8a": "aarch64-linux-android",
     "armeabi-v7a": "arm-linux-androideabi",
@@ -99,9 +105,10 @@ class AndroidToolchain(Toolchain):
         return (self.libraries / SHARED_LIBCXX,) if self.settings.libcxx == "shared" else ()
 
     def link_arguments(self, undefined: Iterable[str], defined: Container[str], folder: Path) -> list[str]:
-        if self.settings.api >= 28:
-            return ["-Wl,--pack-dyn-relocs=android+relr,--use-android-relr-tags"]
-        return ["-Wl,--pack-dyn-relocs=android"] if self.settings.api >= 23 else []
+        packing = [flag for api, flag in PACKED_RELOCATIONS.items() if api <= self.settings.api][-1:]
+        if self.settings.libcxx == "shared":
+            return packing
+        return [*packing, *libcxx.link_arguments(undefined, self, self.libraries / "libc++_static.a")]
 
     def check(self, libraries: Sequence[Path]) -> None:
         from ortsmith.platforms.bionic import load_problems  # slow to import

@@ -88,7 +88,7 @@ def unpack_group(group: str, root: Path, dependencies: Path, patch: Path, cache:
     """Returns each archive's digest by file name."""
     wanted = DebianPins.load().of_group(group)
     for archive in wanted:
-        archives.unpack(fetch(archive, cache), dependencies / archive.name, archive.file, strip=1)
+        archives.unpack(fetch(archive, cache), dependencies / archive.name, archive.file, strip=archive.top_folders)
         _apply_patch(archive, root, dependencies, patch)
     return {archive.file: f"sha256:{archive.sha256}" for archive in wanted}
 

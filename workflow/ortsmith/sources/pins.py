@@ -24,6 +24,8 @@ class DebianArchive(Record):
 class OptionalArchive(DebianArchive):
     group: str
     """Fetched only for a config that needs this group."""
+    top_folders: int = 1
+    """How many folders lie above its files."""
 
 
 class DebianPins(Record):
