@@ -6,30 +6,40 @@ import pytest
 from benchmarks.workloads import VISION
 
 from ortsmith.bench.results import Benchmarks
+from support.convolutions import write_networks
 from support.real import HOST, RealProject
 
 
 @pytest.fixture(scope="module")
 def project(real_cache, tmp_path_factory):
-    settings = {"models": {"ocr": VISION["ocr"]}, "build": {"providers": ["xnnpack", "nnapi"]}}
-    return RealProject.create(tmp_path_factory.mktemp("xnnpack"), real_cache, **settings)
+    folder = tmp_path_factory.mktemp("xnnpack")
+    models = {"ocr": VISION["ocr"]} | write_networks(folder)
+    return RealProject.create(folder, real_cache, models=models, build={"providers": ["xnnpack", "nnapi"]})
 
 
 def trials(project, succeeds=True, **settings):
     project.configure(benchmark={"threads": 1} | settings)
     output = project.run(succeeds=succeeds)
     benchmarks = Benchmarks.read(project.path / f"results/benchmarks/{HOST}.json")
-    return [trial for _, _, trial in benchmarks.trials()], output
+    return [trial for _, model, trial in benchmarks.trials() if model.name == "ocr"], output
 
 
 def test_xnnpack_runs_the_convolutions_and_is_reported(project):
     (cpu, xnnpack), _ = trials(project)
     assert (cpu.effective_provider, xnnpack.effective_provider) == ("cpu", "xnnpack")
     assert xnnpack.measurement
-    assert xnnpack.placement.nodes["xnnpack"] > 40
+    assert xnnpack.placement.nodes["xnnpack"] >= 20
     verdict = project.manifest().verification.providers["xnnpack"]["ocr"]
     assert (verdict.problem, verdict.placement) == (None, xnnpack.placement)
     assert "nodes on xnnpack" in (project.path / "results/report.html").read_text()
+
+
+@pytest.mark.parametrize("model", ["plain", "qdq"])
+def test_nodes_that_xnnpack_fuses_load_from_an_ort_file(project, model):
+    project.run("verify")
+    verdict = project.manifest().verification.providers["xnnpack"][model]
+    assert verdict.problem is None
+    assert not {"Conv", "QLinearConv", "Relu", "MaxPool"} & set(verdict.placement.cpu_operators)
 
 
 def test_nnapi_falls_back_under_auto(project):

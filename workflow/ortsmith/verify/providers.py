@@ -29,6 +29,8 @@ def try_options(job: Job, runner: Runner, slug: str, options: SessionOptions) ->
             with runner.run(Scenario(ort, [conversion.inputs(0)], profile=True)) as recording:
                 placement = Placement.of_profile(next(recording.folder.glob("profile_*.json")))
         except RunError as error:
-            return ProviderVerdict(problem=str(error), unavailable=isinstance(error, ProviderUnavailable))
+            return ProviderVerdict(
+                problem=" ".join(str(error).split()), unavailable=isinstance(error, ProviderUnavailable)
+            )
     problems = verify_model(runner, ort, conversion, model.settings.tolerance).problems
     return ProviderVerdict(placement=placement, problem=problems[0] if problems else None)

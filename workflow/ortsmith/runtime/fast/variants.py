@@ -26,6 +26,7 @@ class Variants:
         self.root = order.sources.root
         self.headers = headers
         self.has_contrib = order.requirement.features.contrib_ops
+        self.has_xnnpack = order.requirement.features.xnnpack
         self.reduced = reduce_kernels(order)
         self.required = parse_operators(order.requirement.operators, OPERATORS)
         # An extended build's optimizers add nodes at load, which may be of those types.
@@ -51,13 +52,12 @@ class Variants:
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
             return unit.text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        if unit.source.name == xnnpack.SOURCE:
-            return f"{prelude}#line 1\n{xnnpack.keep_required(unit.text, self.required)}"
+        text = xnnpack.adapt(unit.source.name, unit.text, self.required) if self.has_xnnpack else unit.text
         if not unit.component.startswith(KERNELS) or not self.headers.has(overlay.KERNEL_GATE):
-            return f"{prelude}#line 1\n{unit.text}"
+            return f"{prelude}#line 1\n{text}"
         if wanted is None or unit.component != KERNELS:
             gate = '#include "core/framework/op_kernel.h"\n#undef ORTSMITH_OTHERWISE\n'
-            return f"{prelude}{gate}#define ORTSMITH_OTHERWISE ORTSMITH_EMIT\n#line 1\n{unit.text}"
+            return f"{prelude}{gate}#define ORTSMITH_OTHERWISE ORTSMITH_EMIT\n#line 1\n{text}"
         return prelude + slicing.slice_kernels(unit.text, wanted)
 
     def _overrides_for(self, unit: Unit) -> str:

@@ -1,18 +1,31 @@
-"""Dropping the XNNPACK kernels of operators that no model has. ONNX Runtime's reducer keeps them all.
-
-The provider takes a node only as that same operator, or as its quantized form.
-"""
+"""Changes to ONNX Runtime's sources for a build with XNNPACK."""
 
 import re
 
 from ortsmith.operators.required import RequiredOperators
 
-SOURCE = "xnnpack_execution_provider.cc"
-
 _ENTRY = re.compile(r"^ +KERNEL_CREATE_INFO\w*\([\w, ]*?(\w+), k\w+\),$", re.MULTILINE)
+_FUSED = re.compile(
+    r"graph\.BeginFuseSubGraph\(indexed_sub_graph, node_name\);\s*fused_node\.SetExecutionProviderType\(type\);"
+)
+# A quantized node has the version of the float one that it replaces, and no schema here would correct that.
+_USE_KERNEL = (
+    " if (type == kXnnpackExecutionProvider) {"
+    ' if (metadef->name.rfind("QLinear", 0) == 0) fused_node.SetSinceVersion(metadef->name == "QLinearConv" ? 10 : 1);'
+    " graph.FinalizeFuseSubGraph(indexed_sub_graph, fused_node); continue; }"
+)
+
+
+def adapt(name: str, source: str, required: RequiredOperators) -> str:
+    if name == "graph_partitioner.cc":
+        # For `.ort` files it asks the provider to compile each fused node, such as Conv with Relu. XNNPACK cannot, so
+        # the model would not load. It has a kernel for each, which the partitioner of `.onnx` files uses.
+        return _FUSED.sub(lambda fused: fused[0] + _USE_KERNEL, source)
+    return keep_required(source, required) if name == "xnnpack_execution_provider.cc" else source
 
 
 def keep_required(source: str, required: RequiredOperators) -> str:
+    """The reducer keeps every XNNPACK kernel, but a node becomes only the same operator or its quantized form."""
     names = {_plain(operator.name) for operator in required}
     quantized = any("Linear" in operator.name for operator in required)
 
