@@ -162,3 +162,13 @@ def test_what_a_newer_release_turns_on_is_turned_off(tmp_path):
     assert opt_outs(tmp_path) == []
     (tmp_path / "tools/ci_build/build_args.py").write_text('add_argument("--no_telemetry", "--no_kleidiai")')
     assert opt_outs(tmp_path) == ["--no_kleidiai", "--no_telemetry"]
+
+
+def test_a_line_that_clang_rejects_is_repaired_in_our_copy_alone(cache, mirror, checkout):
+    name, line = "onnxruntime/core/common/spin_pause.cc", "__builtin_ia32_tpause(0x0, __rdtsc() + cycles);"
+    (checkout / name).parent.mkdir()
+    (checkout / name).write_text(line)
+    sources = ensure_sources(plan_for(cache, path=checkout, mirror=str(mirror)))
+    assert (sources.root / name).read_text() == "_tpause(0x0, __rdtsc() + cycles);"
+    assert name in sources.record
+    assert (checkout / name).read_text() == line

@@ -13,6 +13,7 @@ from ortsmith.sources import tree
 from ortsmith.sources.groups import groups_of
 from ortsmith.sources.patches import patch_digests
 from ortsmith.sources.pins import DebianPins
+from ortsmith.sources.repairs import REPAIRS
 
 # Raise this when the same archives give a different tree. Editing this package does not recompile everything.
 RECIPE = 1
@@ -36,7 +37,7 @@ def _plan_pristine(config: Config) -> PlannedSource:
     if debian:
         parts += [pins.model_dump(exclude={"optional"}), environment_key("debian-extras")]
     else:
-        parts.append(source.dependency_hashes)
+        parts += [source.dependency_hashes, REPAIRS]
     if folder:
         parts.append({name: file_digest(folder / name) for name in tree.kept_files(folder)})
         return PlannedSource(origin="folder", key=key_of(*parts), debian_dependencies=debian)

@@ -13,6 +13,7 @@ from ortsmith.sources import debian, tree, upstream
 from ortsmith.sources.groups import GROUPS, groups_of
 from ortsmith.sources.patches import apply_patches
 from ortsmith.sources.pins import DebianPins
+from ortsmith.sources.repairs import repair_tree
 
 # Keep CMake from preferring what the machine has installed.
 OWN_DEPENDENCIES = {
@@ -126,5 +127,6 @@ def _fill(plan: Plan, folder: _Folder) -> None:
         extras = ensure_environment("debian-extras", plan.cache)
         debian.complete_dependencies(folder.root, folder.dependencies, extras, _patch(plan))
     else:
+        record |= repair_tree(folder.root)
         record |= upstream.add_dependencies(config.source, folder.root, folder.protoc, plan.cache)
     files.write_text(folder.record, json.dumps(record, indent=2))
