@@ -23,6 +23,7 @@ wildcard_constraints:
 
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/custom.smk"
+include: "workflow/rules/tune.smk"
 include: "workflow/rules/convert.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/operators.smk"

@@ -1,30 +1,35 @@
 """Runs benchmarks, and prints one JSON object for each case."""
 
 import argparse
+import importlib
 import json
 import sys
 from pathlib import Path
 
-from benchmarks import builds, kinds, scaling, sizes
 from benchmarks.project import CORES, use_private_builds
 from ortsmith.devices import LocalDevice
 from ortsmith.devices.sensors import Hardware
 from ortsmith.errors import OrtsmithError
 
-BENCHMARKS = {"builds": builds.run, "sizes": sizes.run, "scaling": scaling.run, "kinds": kinds.run}
+NAMES = ("builds", "sizes", "scaling", "kinds", "transforms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="+", choices=BENCHMARKS)
+    parser.add_argument("names", nargs="+", choices=NAMES)
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="scratch folder, about 2 GB")
+    parser.add_argument(
+        "--upstream", type=Path, nargs="+", default=(), help="for `transforms`: libraries that the recipe has built"
+    )
     args = parser.parse_args()
     work = args.work.resolve()
     use_private_builds(work)
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:
-            for row in BENCHMARKS[name](work):
+            options = {"upstream": args.upstream} if name == "transforms" else {}
+            # Only `transforms` needs the packages of envs/benchmarks.txt.
+            for row in importlib.import_module(f"benchmarks.{name}").run(work, **options):
                 print(json.dumps(row), flush=True)
     except OrtsmithError as error:
         sys.exit(str(error))

@@ -17,11 +17,15 @@ default-resources:
   runtime: 15
 
 set-threads:
+  tune_models: 8
   build_runtime: 8
   verify_target: 2
   benchmark_target: 2
 
 set-resources:
+  tune_models:
+    mem_mb: 2000 * threads
+    runtime: 120 * attempt
   convert_model:
     mem_mb: 4000 * attempt
     runtime: 30 * attempt

@@ -53,6 +53,14 @@ class Conversion:
     def expected(self, case: int) -> Path:
         return self.folder / "cases" / f"{case}.expected"
 
+    def labels(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.labels"
+
+    @property
+    def transforms(self) -> Path:
+        """A `Transformed`, if the model has `optimize`."""
+        return self.folder / "transforms.json"
+
 
 @dataclass(frozen=True)
 class TrainingFolder:
@@ -191,6 +199,13 @@ class Layout:
 
     def conversion(self, model: PlannedModel) -> Conversion:
         return self.conversion_by_id(model.id)
+
+    def tune_stamp(self, model: PlannedModel) -> Path:
+        return self.stamp("tune", model.id)
+
+    def choices(self, slug: str) -> Path:
+        """Outside `results/`, to be committed."""
+        return self.root.parent / self.plan.config.choices / f"{slug}.json"
 
     @property
     def trainings(self) -> Path:
@@ -345,7 +360,7 @@ class Layout:
 
     @property
     def history(self) -> Path:
-        """The one path outside `results/`, which users delete freely."""
+        """Outside `results/`, which users delete freely."""
         return self.root.parent / self.plan.config.benchmark.history
 
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ortsmith.config.optimize import Step
 from ortsmith.config.schema import Level
 from ortsmith.job import Job
 from ortsmith.keys import tree_digests
@@ -9,6 +10,7 @@ from ortsmith.outcomes import ConvertedModel, Features, Runtime
 from ortsmith.placement import ProviderVerdict
 from ortsmith.record import Record
 from ortsmith.training.records import TrainingVerdict
+from ortsmith.tuning.choices import Transformed
 
 Status = Literal["not run", "passed", "failed", "unverified"]
 
@@ -29,6 +31,8 @@ class ModelVerdict(Record):
     samples: Literal["given", "generated"]
     limits: str
     outputs: tuple[OutputCheck, ...] = ()
+    accuracy: float | None = None
+    """On the samples' labels."""
     problems: tuple[str, ...] = ()
     onnx_levels: tuple[Level, ...] = ()
     """On a full build, the optimization levels at which the `.onnx` file passed too."""
@@ -37,6 +41,14 @@ class ModelVerdict(Record):
     @property
     def status(self) -> Status:
         return "failed" if self.problems else "passed"
+
+    @property
+    def max_error(self) -> float | None:
+        return max((each.max_error for each in self.outputs if each.max_error is not None), default=None)
+
+    @property
+    def cosine(self) -> float | None:
+        return min((each.cosine for each in self.outputs if each.cosine is not None), default=None)
 
     @property
     def caveats(self) -> list[str]:
@@ -80,6 +92,8 @@ class ShippedModel(Record):
     original_bytes: int
     inputs: dict[str, str]
     """Digests of all that its conversion depended on."""
+    steps: tuple[Step, ...] = ()
+    """The transforms applied to it."""
 
 
 class Manifest(Record):
@@ -114,6 +128,7 @@ def describe_shipped(job: Job) -> Manifest:
             original_sha256=converted.sha256,
             original_bytes=converted.original_bytes,
             inputs=model.ingredients,
+            steps=Transformed.at(layout.conversion(model).transforms).steps.get(job.subject, ()),
         )
     digests = tree_digests(shipped.folder)
     digests.pop(shipped.manifest.name, None)
@@ -122,13 +137,13 @@ def describe_shipped(job: Job) -> Manifest:
         runtime=Runtime.read(layout.runtime(job.subject, job.runtime_key).record),
         features=job.requirement.features,
         style=job.plan.config.convert.style,
-        session_config=_session_config(job),
+        session_config=session_config(job),
         models=models,
         files=digests,
     )
 
 
-def _session_config(job: Job) -> dict[str, str]:
+def session_config(job: Job) -> dict[str, str]:
     config = job.plan.config
     version = tuple(map(int, config.onnxruntime.split(".")))
     if config.convert.style == "Runtime" and version >= (1, 30):

@@ -29,7 +29,7 @@ class PlannedModel(Record):
 
     def edition(self, target: Target) -> str:
         """Names the `.ort` file that a target gets."""
-        return target.family
+        return target.name if self.settings.optimize else target.family
 
 
 class PlannedSource(Record):

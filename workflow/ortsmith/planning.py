@@ -79,6 +79,10 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
             )
         converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}))
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
+        if settings.optimize:
+            ingredients["transforms"] = key_of(code_key("transforms", "tuning/choices.py"), targets)
+        if settings.tolerance and (settings.optimize or settings.tolerance.min_accuracy is not None):
+            ingredients["tolerance"] = key_of(settings.tolerance)  # it decides which cases are stored
         models[slug.casefold()] = PlannedModel(
             name=name,
             slug=slug,

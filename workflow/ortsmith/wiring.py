@@ -24,6 +24,7 @@ from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
 from ortsmith.store.runtimes import RuntimeStore
 from ortsmith.targets import TARGETS, host_target
+from ortsmith.tuning.schedule import needs_search, unstamped, withdraw_outdated
 
 PLANS = Path(".snakemake/ortsmith")
 
@@ -73,6 +74,8 @@ class Wiring:
         self.layout = Layout(plan)
         refuse_overwriting(self.layout)
         self._distrust_stamps()
+        withdraw_outdated(self.layout)
+        self._unstamped = unstamped(self.layout)
         # A file, not a parameter: it is too long for a command line, and a change to it is no reason to rerun a job.
         self.stored = PLANS / f"{key_of(plan)}.json"
         self._store()
@@ -112,7 +115,8 @@ class Wiring:
     def model_inputs(self, wildcards: Wildcards) -> list[Path]:
         model = self.plan.model_by_id(wildcards.model)
         download = [self.layout.stamp("download", model.id)] if model.settings.is_remote else []
-        return [self.environment("converter"), *download, *self._custom_stamps(host_target().name)]
+        choice = [self.layout.tune_stamp(model)] if model.settings.auto else []
+        return [self.environment("converter"), *download, *choice, *self._custom_stamps(host_target().name)]
 
     def training_inputs(self, wildcards: Wildcards) -> list[Path]:
         """Conversion comes first, as it has the better words for a bad model."""
@@ -130,6 +134,21 @@ class Wiring:
             return []
         names = build_environments(TARGETS[wildcards.platform], self.plan.config)
         return [self.source_stamp, *map(self.environment, names)]
+
+    @property
+    def tune_stamps(self) -> list[Path]:
+        return [self.layout.tune_stamp(model) for model in self._unstamped]
+
+    def tune_inputs(self, _: Wildcards) -> list[Path]:
+        """A recorded choice needs nothing."""
+        plan, layout = self.plan, self.layout
+        if not (searched := [model for model in self._unstamped if needs_search(model, layout)]):
+            return [self.environment("converter")]
+        downloads = [layout.stamp("download", model.id) for model in searched if model.settings.is_remote]
+        others = [layout.conversion(model).record for model in plan.models.values() if not model.settings.auto]
+        tools = {name for each in plan.targets.values() for name in build_environments(each.target, plan.config)}
+        custom = [stamp for name in (*plan.targets, host_target().name) for stamp in self._custom_stamps(name)]
+        return [*downloads, *others, *custom, self.source_stamp, *map(self.environment, sorted(tools))]
 
     @property
     def conversions(self) -> list[Path]:

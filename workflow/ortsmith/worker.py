@@ -17,7 +17,7 @@ from ortsmith.keys import key_of
 from ortsmith.plan import Plan
 from ortsmith.publishing.guard import begin_job
 
-NEED_CONVERTER = {"convert", "training", "merge", "verify", "benchmark"}
+NEED_CONVERTER = {"tune", "convert", "training", "merge", "verify", "benchmark"}
 
 log = logging.getLogger("ortsmith")
 
@@ -55,12 +55,13 @@ def main() -> int:
 
 
 def _refuse_changed_model(job: Job) -> None:
-    """A model saved since planning would be filed under the key of its earlier bytes."""
-    from ortsmith.models.discover import input_digests
+    from ortsmith.models.discover import refuse_changed
 
-    if not input_digests(job.model.settings, job.model.where).items() <= job.model.ingredients.items():
+    try:
+        refuse_changed(job.model.settings, job.model.where, job.model.ingredients)
+    except OrtsmithError:
         files.remove(job.done)
-        raise OrtsmithError(f"{job.model.where}: its files changed during the run. Run again.")
+        raise
 
 
 def _start_logging(path: Path) -> None:

@@ -61,11 +61,8 @@ def _describe(problem: ErrorDetails) -> tuple[Location, str]:
     if location[0] == "build" and len(location) == 3 and location[-1] in ("bool", "literal['auto']"):
         return location[:-1], f"expected true, false or auto, not `{given}`."  # one branch of a `Switch`
     match problem["type"]:
-        case "extra_forbidden" if location[-1] == "optimize":
-            return location, (
-                "transforms such as quantization are not built yet. Remove this setting: "
-                "lossless optimization always runs, and a model that you have quantized yourself works."
-            )
+        case "extra_forbidden" if location == ("optimize",):
+            return location, "belongs to a model. Move it below that model's name."
         case "extra_forbidden":
             names = list(_settings_at(location[:-1]).model_fields)
             hint = did_you_mean(str(location[-1]), names) or (f" Known here: {', '.join(names)}." if names else "")

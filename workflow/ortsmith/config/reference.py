@@ -48,11 +48,12 @@ def generated_files() -> dict[str, str]:
     schema = json_schema()
     return {
         "config/config.schema.json": json.dumps(schema, indent=2) + "\n",
-        "docs/configuration.md": "\n".join([INTRODUCTION, *_sections("", schema, schema["$defs"])]),
+        "docs/configuration.md": "\n".join([INTRODUCTION, *_sections("", schema, schema["$defs"], set())]),
     }
 
 
-def _sections(prefix: str, schema: Schema, definitions: Schema) -> Iterator[str]:
+def _sections(prefix: str, schema: Schema, definitions: Schema, described: set[str]) -> Iterator[str]:
+    """A group that several settings take is described under the first."""
     rows, nested = [], []
     for name, field in schema.get("properties", {}).items():
         groups = [(path, definitions[group]) for path, group in _groups(prefix + name, field)]
@@ -66,7 +67,9 @@ def _sections(prefix: str, schema: Schema, definitions: Schema) -> Iterator[str]
         heading = f"## `{prefix[:-1]}`\n\n{schema['description']}" if prefix else "## Top level"
         yield f"{heading}\n\n| Setting | Type | Default | Meaning |\n|---|---|---|---|\n{''.join(rows)}"
     for path, group in nested:
-        yield from _sections(f"{path}.", group, definitions)
+        if group["title"] not in described:
+            described.add(group["title"])
+            yield from _sections(f"{path}.", group, definitions, described)
 
 
 def _groups(path: str, field: Schema) -> Iterator[tuple[str, str]]:

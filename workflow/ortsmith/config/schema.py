@@ -18,6 +18,7 @@ from pydantic import (
 
 from ortsmith.config.android import AndroidSettings
 from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
+from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 from ortsmith.config.training import TrainingSettings
 
@@ -55,6 +56,21 @@ class Tolerance(Settings):
     """Lowest cosine similarity of each floating-point output."""
     min_top1_agreement: Fraction | None = None
     """Lowest share of rows whose largest element stays the same."""
+    min_accuracy: Fraction | None = None
+    """Lowest share of rows where the model's first output gives the class in the samples' `labels` array."""
+
+
+class Variant(Settings):
+    """Another version of a model, shipped as `<model>.<variant>`. What it leaves out is the model's."""
+
+    optimize: Steps | None = None
+    """Replaces the model's steps."""
+    samples: LocalPath | None = None
+    """Replaces the model's samples."""
+    shapes: dict[str, tuple[NonNegativeInt, ...]] | None = None
+    """Replaces the model's shapes."""
+    tolerance: Tolerance | None = None
+    """Replaces the model's tolerance."""
 
 
 class ModelSettings(Settings):
@@ -79,6 +95,42 @@ class ModelSettings(Settings):
     tolerance: Tolerance | None = None
     """Replaces the default limits, which follow the model's precision."""
     training: TrainingSettings | None = None
+    optimize: Steps = ()
+    """`auto`, or the [transforms](transforms.md) to apply. Lossy ones need `samples` and a `tolerance`."""
+    variants: dict[str, Variant] = {}
+    """More versions to ship and compare, by name."""
+
+    @property
+    def auto(self) -> Auto | None:
+        return self.optimize[-1].auto if self.optimize else None
+
+    @property
+    def interface_steps(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.optimize if step.name in INTERFACE)
+
+    @property
+    def allows_loss(self) -> bool:
+        return bool(self.samples) and self.tolerance not in (None, Tolerance())
+
+    @property
+    def learns_from_samples(self) -> bool:
+        return self.allows_loss and any(step.auto or step.static_int8 for step in self.optimize)
+
+    def variant(self, name: str) -> Self:
+        changes = {setting: value for setting, value in self.variants[name] if value is not None}
+        return self.model_copy(update=changes | {"variants": {}, "training": None})
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        for start, each in {"": self, **{f"variant `{name}`: ": self.variant(name) for name in self.variants}}.items():
+            if not each.allows_loss and (step := next((step for step in each.optimize if step.is_lossy), None)):
+                raise ValueError(
+                    f"{start}`{step.name}` changes the outputs, so it needs real `samples` and a `tolerance`, "
+                    "such as `{min_cosine: 0.99}`"
+                )
+            if each.tolerance and each.tolerance.min_accuracy is not None and not each.samples:
+                raise ValueError(f"{start}`min_accuracy` needs `samples` with a `labels` array")
+        return self
 
     @property
     def is_remote(self) -> bool:
@@ -284,6 +336,8 @@ class Config(Settings):
     android: AndroidSettings = AndroidSettings()
     cache: CacheSettings = CacheSettings()
     benchmark: BenchmarkSettings = BenchmarkSettings()
+    choices: LocalPath = Path("optimize-choices")
+    """The folder that records what `optimize: auto` chose. Commit it."""
     devices: dict[str, DeviceSettings] = {}
     """Other machines to verify and benchmark on, by name. Local and emulated devices need no entry."""
 

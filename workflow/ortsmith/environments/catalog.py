@@ -4,13 +4,19 @@ from ortsmith.config.schema import Config
 from ortsmith.environments import conda, converter, training
 from ortsmith.plan import Plan
 from ortsmith.platforms import platform_of
-from ortsmith.targets import Target
+from ortsmith.targets import Target, host_target
 
 CONVERTER = "converter"
 
 
 def build_environments(target: Target, config: Config) -> list[str]:
     return [CONVERTER, *platform_of(target, config).environments]
+
+
+def search_environments(plan: Plan) -> list[str]:
+    """Transforms may need a runtime for this machine, and Valgrind for the NCHWc layout."""
+    host = host_target()
+    return [*build_environments(host, plan.config), *(["valgrind"] if host.machine == "x86_64" else [])]
 
 
 def key_of_environment(name: str, plan: Plan) -> str:

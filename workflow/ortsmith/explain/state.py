@@ -8,6 +8,7 @@ from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest
 from ortsmith.outcomes import Requirement, Requirements
 from ortsmith.plan import Plan, PlannedModel
+from ortsmith.tuning.schedule import is_outdated
 
 
 class State:
@@ -19,7 +20,11 @@ class State:
     def unconverted(self) -> dict[str, PlannedModel]:
         """By slug."""
         models = self.plan.models.items()
-        return {slug: model for slug, model in models if not self.layout.conversion(model).record.exists()}
+        return {
+            slug: model
+            for slug, model in models
+            if not self.layout.conversion(model).record.exists() or is_outdated(model, self.layout)
+        }
 
     @cached_property
     def manifests(self) -> dict[str, Manifest]:

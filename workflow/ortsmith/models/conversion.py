@@ -1,5 +1,6 @@
 """Optimizes a model and saves it, as ONNX and in `.ort` format."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from ortsmith.operators.availability import check_available
 from ortsmith.operators.ort_file import OrtFile, read_ort_file
 from ortsmith.operators.parse import DOMAINS
 from ortsmith.targets import Family
+
+Saver = Callable[[Path, Path, Mapping[str, str]], None]
 
 
 def open_original(file: OnnxFile) -> Any:
@@ -55,7 +58,10 @@ def differs_by_family(file: OnnxFile) -> bool:
     return any(node.op_type in ("QuantizeLinear", "DequantizeLinear") for node in all_nodes(file.model))
 
 
-def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path) -> OrtFile:
+def write_ort(
+    file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None
+) -> OrtFile:
+    """`save` stands in for a plain session."""
     entries = {
         "session.save_model_format": "ORT",
         # Signed 8-bit activations are fast on ARM. For x86 the optimizer makes them unsigned.
@@ -63,7 +69,10 @@ def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: P
     }
     if settings.style == "Runtime":
         entries["optimization.minimal_build_optimizations"] = "save"
-    _save(file, settings.level, path, entries)
+    if save:
+        save(file.path, path, {**file.entries, **entries})
+    else:
+        _save(file, settings.level, path, entries)
     _check_interface(file, path)
     converted = read_ort_file(path)
     check_available(converted.required, [family], file.where)
@@ -75,7 +84,7 @@ def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: P
 def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        open_session(file.path, level, path, entries)
+        open_session(file.path, level, path, {**file.entries, **entries})
     except Exception as error:
         open_original(file)  # gives the better message if the model itself is at fault
         remedy = "Export the model without that feature." if level == "disable" else "Try a lower `convert.level`."

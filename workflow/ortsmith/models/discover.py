@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ortsmith.config.document import UNUSABLE
@@ -21,7 +21,13 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
     """Each model's name, place in the config and settings."""
     models = loaded.config.models
     for name, settings in models.items():
-        yield name, loaded.where("models", name), settings
+        yield name, loaded.where("models", name), settings.model_copy(update={"variants": {}})
+        for variant in settings.variants:
+            yield (
+                variant_name(name, variant),
+                loaded.where("models", name, "variants", variant),
+                settings.variant(variant),
+            )
     # A file that has an entry of its own, or lies under two of the folders, is still one model.
     seen = {_identity(model.path) for model in models.values() if model.path and not model.is_remote}
     for number, folder in enumerate(loaded.config.model_dirs):
@@ -35,6 +41,10 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
             if _identity(path) not in seen:
                 seen.add(_identity(path))
                 yield path.relative_to(folder).with_suffix("").as_posix(), where, ModelSettings(path=path)
+
+
+def variant_name(model: str, variant: str) -> str:
+    return f"{model}.{variant}"
 
 
 def _identity(path: Path) -> tuple[str, str]:
@@ -84,6 +94,12 @@ def existing_file(path: Path, where: str) -> Path:
 
 def samples_digest(samples: Path, where: str) -> str:
     return key_of(tree_digests(samples) if existing(samples, f"{where}.samples").is_dir() else file_digest(samples))
+
+
+def refuse_changed(settings: ModelSettings, where: str, planned: Mapping[str, str]) -> None:
+    """A model saved since planning would be filed under the key of its earlier bytes."""
+    if not input_digests(settings, where).items() <= planned.items():
+        raise OrtsmithError(f"{where}: its files changed during the run. Run again.")
 
 
 def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:

@@ -1,7 +1,8 @@
 """Reads an `.onnx` file, and says what it is when it is not a model."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
@@ -40,6 +41,8 @@ class OnnxFile:
     bytes: int
     """Of the file and its external data."""
     has_external_data: bool
+    entries: Mapping[str, str] = field(default_factory=dict)
+    """For every session that optimizes it."""
 
     @property
     def inputs(self) -> list[pb.ValueInfoProto]:
@@ -111,7 +114,7 @@ def _make_weights_constant(model: pb.ModelProto) -> None:
 def _outline(model: pb.ModelProto) -> pb.ModelProto:
     for tensor in all_tensors(model):
         if math.prod(tensor.dims) > KEPT_ELEMENTS:
-            for field in ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data"):
-                tensor.ClearField(field)
+            for name in ("raw_data", "float_data", "double_data", "int32_data", "int64_data", "uint64_data"):
+                tensor.ClearField(name)
     # Clearing a field frees nothing until its whole message goes.
     return pb.ModelProto.FromString(model.SerializeToString())

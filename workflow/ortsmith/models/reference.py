@@ -1,9 +1,8 @@
 """Runs the original model, to learn what every runtime must answer."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from ortsmith.models.conversion import open_original
 from ortsmith.models.generate import SIZINGS, Generator, Shapes
 from ortsmith.models.interface import check_outputs
 from ortsmith.models.onnx_file import OnnxFile
-from ortsmith.models.samples import load_samples
+from ortsmith.models.samples import Sample
 from ortsmith.models.sessions import reason
-from ortsmith.verify.values import Value
+from ortsmith.verify.values import Tensor, Value
 
 # The batch size of each generated case.
 BATCHES = (1, 2, 1)
@@ -26,16 +25,19 @@ log = logging.getLogger(__name__)
 class Case:
     inputs: dict[str, Value]
     expected: dict[str, Value]
+    labels: Tensor | None = None
 
 
-def given_cases(file: OnnxFile, samples: Path) -> Iterator[Case]:
+def given_cases(file: OnnxFile, samples: Iterable[Sample]) -> Iterator[Case]:
     session = _open(file)
-    for path, inputs in load_samples(samples, file):
+    for sample in samples:
         try:
-            case = _run(session, inputs)
+            case = _run(session, sample.inputs)
         except Exception as error:  # the wheel's exceptions have no closer common base
-            raise file.error(f"the original model fails on {path}: {reason(error)}.\nFix the samples.") from error
-        yield case
+            raise file.error(
+                f"the original model fails on {sample.path}: {reason(error)}.\nFix the samples."
+            ) from error
+        yield replace(case, labels=sample.labels)
 
 
 def generated_cases(file: OnnxFile, shapes: Shapes) -> Iterator[Case]:

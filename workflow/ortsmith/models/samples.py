@@ -3,7 +3,8 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +16,45 @@ from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.models.external_data import LFS_POINTER
 from ortsmith.models.interface import Input, describe, inputs_of
 from ortsmith.models.onnx_file import OnnxFile
-from ortsmith.verify.values import Value
+from ortsmith.verify.values import LABELS, Tensor, Value
 
 MAX_CASES = 1000
 MAX_BYTES = 2**30
 SAVE_HINT = "Save it with `numpy.savez(path, input_name=array, ...)`."
 
 
-def load_samples(path: Path, file: OnnxFile) -> Iterator[tuple[Path, dict[str, Value]]]:
-    """Each case, with the file or folder that holds it."""
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    """The file or folder that holds it."""
+    inputs: dict[str, Value]
+    labels: Tensor | None = None
+
+
+def count_cases(path: Path, file: OnnxFile) -> int:
+    return len(_cases(path, file))
+
+
+def load_samples(path: Path, file: OnnxFile, ignored: Collection[str] = ()) -> Iterator[Sample]:
+    has_labels_input = any(value.name == LABELS for value in file.model.graph.input)
     for case in _cases(path, file):
         start = f"{file.where}: {case}"
         try:
             values = _read_test_data(case, file, start) if case.is_dir() else _read_npz(case, start)
         except OSError as error:
             raise OrtsmithError(f"{start}: cannot read these samples: {error.strerror}.") from error
-        yield case, _fitted(values, file, start)
+        labels = _labels(values.pop(LABELS), start) if LABELS in values and not has_labels_input else None
+        inputs = {name: value for name, value in values.items() if name not in ignored}
+        yield Sample(case, _fitted(inputs, file, start), labels)
+
+
+def _labels(value: Value, start: str) -> Tensor:
+    labels = np.atleast_1d(np.asarray(value))
+    if labels.dtype.kind in "US":
+        return labels.astype(str).astype(object)
+    if labels.dtype.kind not in "biuf" or not np.array_equal(labels, np.rint(labels)):
+        raise OrtsmithError(f"{start}: `{LABELS}` must hold a class for each row, as a whole number or as text.")
+    return labels.astype(np.int64)
 
 
 def _in_natural_order(paths: Iterator[Path]) -> list[Path]:

@@ -23,6 +23,7 @@ LEVELS = {
 }
 # Its layout suits only the processor that converts.
 NCHWC = "NchwcTransformer"
+DISABLED = "optimization.disable_specified_optimizers"
 
 # Whatever fails also raises, and is reported once, in our words.
 onnxruntime.set_default_logger_severity(FATAL)
@@ -43,7 +44,11 @@ def use_custom_libraries(paths: Sequence[Path]) -> None:
 
 
 def open_session(
-    path: Path, level: str = "disable", save_to: Path | None = None, entries: Mapping[str, str] | None = None
+    path: Path,
+    level: str = "disable",
+    save_to: Path | None = None,
+    entries: Mapping[str, str] | None = None,
+    blocked: bool = False,
 ) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = LEVELS[level]
@@ -58,8 +63,9 @@ def open_session(
     settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
     for key, value in settings.items():
         options.add_session_config_entry(key, value)
+    disabled = [*filter(None, [settings.get(DISABLED)]), *([] if blocked else [NCHWC])]
     session = onnxruntime.InferenceSession(
-        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=[NCHWC]
+        str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=disabled
     )
     session.disable_fallback()
     return session

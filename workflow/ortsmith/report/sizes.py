@@ -61,6 +61,24 @@ def bytes_by_model(sizes: Sizes, uses: Mapping[str, Iterable[Operator]]) -> dict
     return _bytes_by_owner(sizes, sole_user, uses)
 
 
+def bytes_beyond(sizes: Sizes, wanted: Iterable[Operator], present: Iterable[Operator]) -> int | None:
+    """The bytes of kernels that a runtime for the `present` operators would gain by the `wanted` ones."""
+    if not sizes.kernel_groups:
+        return None
+    kernels = {text: Kernel.parse(text) for group, _ in sizes.kernel_groups for text in group}
+
+    def serving(operators: Iterable[Operator]) -> set[str]:
+        uses = [(operator_name(each.domain, each.name), each.opset) for each in operators]
+        return {
+            text
+            for text, each in kernels.items()
+            if any(each.name == name and each.serves(opset) for name, opset in uses)
+        }
+
+    new, old = serving(wanted), serving(present)
+    return sum(size for group, size in sizes.kernel_groups if new.intersection(group) and old.isdisjoint(group))
+
+
 def format_size(size: int) -> str:
     """In the decimal units that `build.max_size` takes."""
     if size < 1000:

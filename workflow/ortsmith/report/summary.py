@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from typing import Literal
 
 from ortsmith.bench.results import Benchmarks, Measurement
+from ortsmith.config.optimize import Step, describe_steps
 from ortsmith.devices.sensors import Hardware
 from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Status
+from ortsmith.models.discover import variant_name
 from ortsmith.record import Record
 from ortsmith.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
+from ortsmith.tuning.choices import Choice, Transformed
 from ortsmith.verify.options import SessionOptions
 
 
@@ -33,6 +36,20 @@ class ModelSummary(Record):
     status: Status
     verdict: ModelVerdict | None
     benchmark: Measurement | None
+    steps: tuple[Step, ...] = ()
+    has_variants: bool = False
+    """It is a variant, or the model that some are of."""
+    choice: Choice | None = None
+    """What `optimize: auto` tried."""
+
+    @property
+    def described_steps(self) -> str:
+        return describe_steps(self.steps)
+
+    @property
+    def notes(self) -> list[str]:
+        steps = [self.described_steps] if self.steps or self.choice else []
+        return [*steps, *(self.choice.caveats if self.choice else ()), *(self.verdict.caveats if self.verdict else ())]
 
 
 class OperatorSummary(Record):
@@ -62,6 +79,10 @@ class TargetSummary(Record):
     """By slug."""
 
     @property
+    def transformed(self) -> list[ModelSummary]:
+        return [model for model in self.models.values() if model.steps or model.has_variants]
+
+    @property
     def verdict(self) -> str:
         if self.emulated:
             return f"{self.status} under {self.verified_on}"
@@ -79,7 +100,7 @@ class TargetSummary(Record):
         notes += self.provider_problems
         notes += [f"Benchmark of {problem}" for problem in self.benchmark_problems]
         for model in self.models.values():
-            notes += [f"{model.name}: {caveat}" for caveat in (model.verdict.caveats if model.verdict else ())]
+            notes += [f"{model.name}: {note}" for note in model.notes]
         return notes
 
 
@@ -105,6 +126,12 @@ def _target_summary(layout: Layout, benchmarks: Benchmarks) -> TargetSummary:
     uses = uses_by_model(layout, target)
     by_model, by_operator = bytes_by_model(sizes, uses), bytes_by_operator(sizes)
     users = defaultdict(list)
+    varied = {
+        each
+        for name, settings in layout.plan.config.models.items()
+        for variant in settings.variants
+        for each in (name, variant_name(name, variant))
+    }
     models = {}
     for slug, shipped in manifest.models.items():
         for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
@@ -117,6 +144,9 @@ def _target_summary(layout: Layout, benchmarks: Benchmarks) -> TargetSummary:
             adds_bytes=by_model.get(slug),
             status=verdict.status if verdict else verification.status,
             verdict=verdict,
+            steps=shipped.steps,
+            has_variants=shipped.name in varied,
+            choice=Transformed.at(layout.conversion(layout.plan.models[slug]).transforms).choices.targets.get(target),
             benchmark=benchmarks.devices[0].models[slug].trials[0].measurement if benchmarks.devices else None,
         )
     return TargetSummary(

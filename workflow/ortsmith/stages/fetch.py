@@ -1,6 +1,6 @@
 """Downloads all that a run can need, for nodes without network."""
 
-from ortsmith.environments.catalog import build_environments, install
+from ortsmith.environments.catalog import build_environments, install, search_environments
 from ortsmith.environments.training import TRAINING
 from ortsmith.job import Job
 from ortsmith.models.fetch import model_file
@@ -23,4 +23,7 @@ def run(job: Job) -> None:
         install("jdk", plan)
     if plan.trained:
         install(TRAINING, plan)
+    if any(step.auto or step.nchwc for model in plan.models.values() for step in model.settings.optimize):
+        for name in search_environments(plan):
+            install(name, plan)
     ensure_sources(plan)

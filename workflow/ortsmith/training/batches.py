@@ -27,13 +27,18 @@ def batches_of(forward: OnnxFile, model: ModelSettings, settings: TrainingSettin
             raise forward.error(f"training takes only tensors, and the input `{value.name}` is not one.")
     if settings.samples:
         session = open_original(forward)
-        for path, values in load_samples(settings.samples, _with_labels(forward, settings.loss)):
+        for sample in load_samples(settings.samples, _with_labels(forward, settings.loss)):
+            path, values = sample.path, sample.inputs
             batch = {name: np.asarray(value) for name, value in values.items()}
             _check_labels(batch, session, settings.loss, f"{forward.where}: {path}")
             yield batch
         return
     random = np.random.default_rng(0)
-    for case in given_cases(forward, model.samples) if model.samples else generated_cases(forward, model.shapes):
+    for case in (
+        given_cases(forward, load_samples(model.samples, forward))
+        if model.samples
+        else generated_cases(forward, model.shapes)
+    ):
         shape = np.asarray(case.expected[forward.model.graph.output[0].name]).shape
         if settings.loss == "cross_entropy":
             labels: Tensor = np.asarray(random.integers(shape[1], size=shape[:1]))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ortsmith.layout import Conversion
 from ortsmith.manifest import OutputCheck
-from ortsmith.verify.limits import Limit, Limits, cosine
-from ortsmith.verify.values import Tensor, Value, describe, map_tensors
+from ortsmith.verify.accuracy import Accuracy
+from ortsmith.verify.limits import Cosine, Limit, Limits, cosine
+from ortsmith.verify.values import LABELS, Tensor, Value, describe, map_tensors, read_values
 
 
 class MismatchError(Exception):
@@ -48,6 +50,7 @@ class OutputComparison:
         self._top1 = Agreement(limits.top1 or 0, "top-1 indices")
         self._errors: list[float] = []
         self._cosines: list[float] = []
+        self._singles: list[tuple[float, float]] = []
         self._mismatch: str | None = None
 
     def add(self, case: int, actual: Value | None, expected: Value | None) -> None:
@@ -59,8 +62,15 @@ class OutputComparison:
 
     @property
     def problem(self) -> str | None:
-        disagreement = self._labels.problem or self._top1.problem
+        disagreement = self._labels.problem or self._top1.problem or self._singles_problem
         return self._mismatch or (disagreement and f"output `{self._name}`: {disagreement}")
+
+    @property
+    def _singles_problem(self) -> str | None:
+        """One number has no direction, so a cosine could not fail. Those of all cases together have one."""
+        limit = next((each for each in self._limits.floats if isinstance(each, Cosine)), None)
+        breach = limit and self._singles and limit.breach(*np.array(self._singles).T)
+        return f"over all cases, {breach}" if breach else None
 
     @property
     def check(self) -> OutputCheck:
@@ -69,11 +79,12 @@ class OutputComparison:
             note = "random"
         elif not (self._errors or self._labels.total or self._mismatch):
             note = "empty or not finite in every case"
+        pooled = [cosine(*np.array(self._singles).T)] if self._singles else []
         return OutputCheck(
             name=self._name,
             not_compared=note,
             max_error=max(self._errors, default=None),
-            cosine=min(self._cosines, default=None),
+            cosine=min([*self._cosines, *pooled], default=None),
         )
 
     def _value(self, actual: Value | None, expected: Value | None) -> None:
@@ -115,6 +126,8 @@ class OutputComparison:
         actual, expected = actual[finite], expected[finite]
         self._errors.append(float(np.abs(actual - expected).max()))
         self._cosines.append(cosine(actual, expected))
+        if actual.size == 1:
+            self._singles.append((actual.item(), expected.item()))
         for limit in limits:
             if breach := limit.breach(actual, expected):
                 raise MismatchError(breach)
@@ -125,6 +138,17 @@ class Comparison:
         self._limits = limits
         self._random_outputs = random_outputs
         self._outputs: dict[str, OutputComparison] = {}
+        self._accuracy = Accuracy()
+
+    def add_stored(self, cases: Conversion, case: int, actual: Mapping[str, Value]) -> None:
+        expected = read_values(cases.expected(case))
+        self.add(case, actual, expected)
+        if cases.labels(case).exists():
+            self._accuracy.add(actual.get(next(iter(expected))), np.asarray(read_values(cases.labels(case))[LABELS]))
+
+    @property
+    def accuracy(self) -> float | None:
+        return self._accuracy.share
 
     def add(self, case: int, actual: Mapping[str, Value], expected: Mapping[str, Value]) -> None:
         for name in {**expected, **actual}:
@@ -134,8 +158,9 @@ class Comparison:
 
     @property
     def problems(self) -> tuple[str, ...]:
-        """At most one for each output."""
-        return tuple(problem for output in self._outputs.values() if (problem := output.problem))
+        """At most one for each output, and one for the accuracy."""
+        problems = [output.problem for output in self._outputs.values()]
+        return tuple(filter(None, [*problems, self._accuracy.problem(self._limits.accuracy)]))
 
     @property
     def checks(self) -> tuple[OutputCheck, ...]:

@@ -94,6 +94,8 @@ class Limits:
     """The share of rows that must keep their largest element."""
     unranked: tuple[Limit, ...] = ()
     """For floats with one element per row, which `top1` alone could never fail."""
+    accuracy: float | None = None
+    """The share of the samples' labels that the first output must give."""
 
     @classmethod
     def of(cls, tolerance: Tolerance | None, precision: Precision) -> "Limits":
@@ -103,19 +105,23 @@ class Limits:
         if tolerance.rtol is not None or tolerance.atol is not None:
             each = (EachElement(tolerance.rtol or 0, tolerance.atol or 0),)
         floats = each if tolerance.min_cosine is None else (*each, Cosine(tolerance.min_cosine))
-        top1 = tolerance.min_top1_agreement
+        top1, accuracy = tolerance.min_top1_agreement, tolerance.min_accuracy
+        if not floats and top1 is None:
+            return cls((), labels=0, accuracy=accuracy)
         return cls(
             floats,
             integers=each if top1 is None else (),
             quantized=precision == "quantized",
-            labels=1 if top1 is None else top1,
+            labels=(1 if accuracy is None else 0) if top1 is None else top1,
             top1=top1,
             unranked=() if floats else DEFAULTS[precision].floats,
+            accuracy=accuracy,
         )
 
     def __str__(self) -> str:
         top1 = [] if self.top1 is None else [f"min_top1_agreement {self.top1:g}"]
-        return ", ".join([*map(str, self.floats), *top1])
+        accuracy = [] if self.accuracy is None else [f"min_accuracy {self.accuracy:g}"]
+        return ", ".join([*map(str, self.floats), *top1, *accuracy])
 
 
 DEFAULTS: dict[Precision, Limits] = {

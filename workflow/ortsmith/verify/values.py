@@ -26,6 +26,7 @@ Value: TypeAlias = Tensor | list["Value"] | dict[Any, Any]
 MAGIC = b"ORTSVAL1"
 TENSOR, SEQUENCE, MAP = 1, 2, 3
 STRING = 8
+LABELS = "labels"
 # By number in ONNX's TensorProto.DataType.
 DTYPES = {
     1: "float32",

@@ -19,7 +19,6 @@ from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
 from ortsmith.verify.options import SessionOptions
 from ortsmith.verify.runner import Loading, RunError, Runner, Scenario
-from ortsmith.verify.values import read_values
 
 
 def verify_model(
@@ -33,7 +32,7 @@ def verify_model(
         try:
             with runner.run(Scenario(ort, inputs, loading, SessionOptions(optimization_level=level))) as recording:
                 for case in range(converted.cases):
-                    comparison.add(case, recording.outputs(case), read_values(conversion.expected(case)))
+                    comparison.add_stored(conversion, case, recording.outputs(case))
             problems = comparison.problems if inputs else ("there is no case to run",)
         except RunError as error:
             problems = (str(error),)
@@ -44,6 +43,7 @@ def verify_model(
         samples=converted.samples,
         limits=str(limits),
         outputs=comparison.checks,
+        accuracy=comparison.accuracy,
         problems=tuple(f"from memory only: {problem}" if loading == "memory" else problem for problem in problems),
     )
 
@@ -112,5 +112,6 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
 
 def _cases_key(conversion: Conversion) -> str:
     converted = ConvertedModel.read(conversion.record)
-    paths = [path(case) for case in range(converted.cases) for path in (conversion.inputs, conversion.expected)]
-    return key_of(converted, [file_digest(path) for path in paths])
+    kinds = (conversion.inputs, conversion.expected, conversion.labels)
+    paths = [path(case) for case in range(converted.cases) for path in kinds]
+    return key_of(converted, [file_digest(path) for path in paths if path.exists()])

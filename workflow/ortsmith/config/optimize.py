@@ -1,0 +1,184 @@
+"""The steps of a model's `optimize`."""
+
+import json
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
+
+from ortsmith.config.settings import Settings, one_or_more
+
+Objective = Literal["latency", "size"]
+Names = Annotated[tuple[str, ...], *one_or_more(str, min_length=0)]
+Weighted = Literal["MatMul", "Gemm", "Conv", "Gather", "Attention", "LSTM"]
+
+INTERFACE = ("keep_outputs", "top_k", "fix_shapes", "fix_dimensions")
+LOSSY = ("dynamic_int8", "static_int8", "weights_int8", "weights_int4", "fp16")
+SWITCHES = ("simplify", "fuse_transformer", "nchwc")
+
+
+class Auto(Settings):
+    """Tries transforms for each target, and ships the best that is within the tolerance."""
+
+    objective: Objective = "latency"
+    """`size` counts the model's bytes and those of the kernels that it needs."""
+
+
+class TopK(Settings):
+    """Replaces an output with `<output>_values` and `<output>_indices`: the largest along its last axis."""
+
+    k: PositiveInt
+    """How many to keep."""
+    output: str | None = None
+    """Needed if the model has several."""
+
+
+class Lossy(Settings):
+    """Also for `fp16`."""
+
+    keep_float: Names = ()
+    """Nodes to leave as they are, by their names in `results/optimized/`."""
+
+
+class Int8(Lossy):
+    """8-bit weights, with activations quantized at each run."""
+
+    operators: Annotated[tuple[Weighted, ...], *one_or_more(Weighted)] | None = None
+    """Quantize only these."""
+    per_channel: bool = True
+    """A scale for each output channel of a weight, instead of one for all."""
+    reduce_range: bool | None = None
+    """7-bit weights, which cannot overflow on x86 processors without VNNI. By default, on for x86 targets."""
+
+
+class StaticInt8(Int8):
+    """8-bit weights and activations, with ranges calibrated on the samples."""
+
+    signed_activations: bool | None = None
+    """By default, off for x86 targets, whose fast kernels take unsigned ones."""
+
+
+class Int4(Lossy):
+    """Stores the weights of matrix products in 4 bits, and embedding tables in 8."""
+
+    block_size: Annotated[int, Field(ge=16, le=256)] = 32
+    """How many weights share a scale: a power of two."""
+
+    @model_validator(mode="after")
+    def _power_of_two(self) -> Self:
+        if self.block_size.bit_count() != 1:
+            raise ValueError("`block_size` must be 16, 32, 64, 128 or 256")
+        return self
+
+
+class Step(Settings):
+    """One transform, or each in a list of them. A name alone, such as `auto`, takes its defaults."""
+
+    keep_outputs: Annotated[tuple[str, ...], *one_or_more(str)] | None = None
+    """Drops the other outputs, and the nodes and inputs that only they need."""
+    top_k: TopK | None = None
+    fix_shapes: dict[str, tuple[PositiveInt, ...]] | None = None
+    """Declares the whole shape of each named input. It may replace a fixed size."""
+    fix_dimensions: dict[str, PositiveInt] | None = None
+    """Gives named dimensions of the inputs a size, such as `{batch: 1}`."""
+    opset: Annotated[int, Field(ge=7, le=100)] | None = None
+    """Raises the ONNX opset."""
+    simplify: bool | None = None
+    """Replaces spelled-out functions with cheaper operators."""
+    fuse_transformer: bool | None = None
+    """Fuses attention and layer normalization."""
+    dynamic_int8: Int8 | None = None
+    static_int8: StaticInt8 | None = None
+    weights_int8: Lossy | None = None
+    """Stores weights in 8 bits, and computes in float."""
+    weights_int4: Int4 | None = None
+    fp16: Lossy | None = None
+    """Half precision inside the model. Inputs and outputs stay float32."""
+    nchwc: bool | None = None
+    """The blocked layout for convolutions on x86-64. Other targets skip it."""
+    auto: Auto | None = None
+
+    @property
+    def name(self) -> str:
+        return next(name for name, value in self if value is not None)
+
+    @property
+    def is_lossy(self) -> bool:
+        return self.name in LOSSY
+
+    @property
+    def kept_float(self) -> tuple[str, ...]:
+        return tuple(getattr(getattr(self, self.name), "keep_float", ()))
+
+    def keeping_float(self, nodes: Sequence[str]) -> Self:
+        options = getattr(self, self.name).model_copy(update={"keep_float": tuple(nodes)})
+        return self.model_copy(update={self.name: options})
+
+    def __str__(self) -> str:
+        written = self.model_dump(mode="json")
+        if isinstance(written, str):
+            return written
+        options = written[self.name]
+        if count := len(self.kept_float):
+            options["keep_float"] = f"{count} node{'s' * (count > 1)}"
+        return f"{self.name} {json.dumps(options, ensure_ascii=False)}".replace('"', "")
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, _: SerializerFunctionWrapHandler) -> Any:
+        value = getattr(self, self.name)
+        options = value.model_dump(exclude_defaults=True) if isinstance(value, Settings) else value
+        return self.name if options is True or options == {} else {self.name: options}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if value in (*INTERFACE, "opset"):
+            raise ValueError(f"`{value}` needs a value: write `{value}: ...`")
+        return {value: True if value in SWITCHES else {}}
+
+    @model_validator(mode="after")
+    def _one_transform(self) -> Self:
+        given = [value for _, value in self if value is not None]
+        if len(given) != 1:
+            raise ValueError("give each step as an entry of a list, such as `[simplify, {opset: 17}, dynamic_int8]`")
+        if not given[0]:
+            raise ValueError(f"`{self.name}` would do nothing. Remove the step")
+        return self
+
+
+def _in_order(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    names = [step.name for step in steps]
+    later = [name for name in names if name not in INTERFACE]
+    if late := next((name for name in names[len(names) - len(later) :] if name in INTERFACE), None):
+        raise ValueError(f"`{late}` changes the model's inputs or outputs, so put it before `{later[0]}`")
+    if "auto" in later and later != ["auto"]:
+        raise ValueError(f"`auto` chooses the steps itself, so only these may go before it: {', '.join(INTERFACE)}")
+    if "nchwc" in later[:-1]:
+        raise ValueError("`nchwc` must be the last step")
+    return steps
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Steps = Annotated[
+    tuple[Step, ...],
+    Field(max_length=32),
+    BeforeValidator(_listed, json_schema_input_type=str | Step | tuple[str | Step, ...]),
+    AfterValidator(_in_order),
+]
+
+
+def describe_steps(steps: Sequence[Step]) -> str:
+    return " + ".join(map(str, steps)) or "no transform"
