@@ -100,6 +100,10 @@ def test_named_nodes_stay_in_float(tmp_path, step):
     assert_close_but_changed(result)
 
 
+def test_int4_takes_sizes_that_fill_no_block(tmp_path):
+    assert_close_but_changed(lossy(tmp_path, dense(75), "weights_int4"))
+
+
 def test_each_row_of_a_table_has_its_own_scale(tmp_path):
     table = weights(100, 64) * np.logspace(-4, 2, 100, dtype=np.float32)[:, None]
     np.savez(tmp_path / "s.npz", x=np.array([0]))
@@ -212,6 +216,16 @@ def test_gemms_that_share_a_weight_stay_right(tmp_path):
     text = "g (float[n, 64] x) => (float[n, 64] y) { a = Gemm<transB = 1>(x, w)  b = Tanh(a)  y = Gemm(b, w, c) }"
     for step in ("dynamic_int8", "weights_int8", "weights_int4", "static_int8"):
         assert_close_but_changed(lossy(tmp_path, model(text, w=weights(64, 64), c=weights(1, 64)), step))
+
+
+def test_fuse_transformer_joins_a_residual_and_its_normalization(tmp_path):
+    text = """g (float[n, 5, 64] x) => (float[n, 5, 64] y) { p = MatMul(x, w)  t = Tanh(x)  r = Add(p, t)
+        m = ReduceMean<axes = [-1]>(r)  d = Sub(r, m)  s = Pow(d, two)  v = ReduceMean<axes = [-1]>(s)
+        e = Add(v, tiny)  q = Sqrt(e)  n = Div(d, q)  g = Mul(n, gain)  y = Add(g, bias) }"""
+    constants = {"two": np.float32(2), "tiny": np.float32(1e-5), "gain": weights(64), "bias": weights(64, seed=1)}
+    result = converted(tmp_path, model(text, opset=11, w=weights(64, 64), **constants), optimize="fuse_transformer")
+    assert "SkipLayerNormalization" in {node.op_type for node in graph_for(result).graph.node}
+    assert np.allclose(outputs(result)["y"], result.expected()["y"], atol=1e-5)
 
 
 def test_calibration_and_judging_use_different_samples(tmp_path):

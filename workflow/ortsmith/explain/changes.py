@@ -10,6 +10,7 @@ from ortsmith.plan import PlannedModel
 from ortsmith.publishing.ledger import Ledger
 from ortsmith.report.sizes import operator_name
 from ortsmith.store.runtimes import RuntimeStore
+from ortsmith.tuning.schedule import is_outdated, needs_search
 
 WORDING = {"model": "model bytes", "ortsmith": "ortsmith's code"}
 
@@ -41,6 +42,8 @@ def _model(state: State, model: PlannedModel) -> str:
         if before := manifest.models.get(model.slug):
             if changed := _changed(before.inputs, model.ingredients):
                 return f"{action} (changed: {changed})"
+            if is_outdated(model, state.layout):
+                return "search for transforms" if needs_search(model, state.layout) else "convert (changed: its choice)"
             return "unchanged" if is_converted else "convert (its work files are gone)"
     return f"{action} (not shipped yet)"
 

@@ -63,7 +63,7 @@ def open_session(
     settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
     for key, value in settings.items():
         options.add_session_config_entry(key, value)
-    disabled = [*filter(None, [settings.get(DISABLED)]), *([] if blocked else [NCHWC])]
+    disabled = [*filter(None, settings.get(DISABLED, "").split(";")), *([] if blocked else [NCHWC])]
     session = onnxruntime.InferenceSession(
         str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=disabled
     )

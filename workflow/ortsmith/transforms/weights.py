@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ortsmith.config.optimize import Int4, Lossy
-from ortsmith.models.protos import all_graphs, all_nodes
+from ortsmith.models.protos import all_graphs
+from ortsmith.operators.required import CONTRIB
 from ortsmith.transforms.graphs import (
     NoEffect,
     add_constant,
@@ -61,7 +62,7 @@ def quantize_tables(model: ModelProto, kept: Collection[str]) -> int:
 
 
 def split_gemms(model: ModelProto) -> None:
-    """Makes each a MatMul and an Add. ONNX Runtime's int4 quantizer skips Gemm, and its int8 one, which splits it
+    """Makes each a MatMul and an Add. MatMulNBits has no Gemm, and ONNX Runtime's int8 quantizer, which splits it
     too, transposes a weight in place although other nodes may read it."""
     weights = {node.name: weight for _, node, weight in weighted_nodes(model) if node.op_type == "Gemm"}
 
@@ -104,26 +105,53 @@ def weights_int8(model: ModelProto, options: Lossy) -> ModelProto:
 
 
 def weights_int4(model: ModelProto, options: Int4) -> ModelProto:
-    try:
-        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer as Quantizer
-    except ImportError:  # its name before 1.22
-        from onnxruntime.quantization.matmul_4bits_quantizer import MatMul4BitsQuantizer as Quantizer
-
+    """ONNX Runtime's own quantizer for this has changed its name and its dependencies between releases."""
     count = quantize_tables(model, options.keep_float)
     split_gemms(model)
-    chosen = {node.name for _, node, _ in weighted_nodes(model)} - set(options.keep_float)
-    quantizer = Quantizer(
-        model,
-        block_size=options.block_size,
-        accuracy_level=INT8_ARITHMETIC,
-        nodes_to_exclude=[node.name for node in all_nodes(model) if node.name not in chosen],
-    )
-    quantizer.process()
-    model = quantizer.model.model
-    if not count and not any(node.op_type == "MatMulNBits" for node in all_nodes(model)):
+    chosen = {
+        node.name: weight
+        for _, node, weight in weighted_nodes(model)
+        if node.op_type == "MatMul" and len(weight.dims) == 2 and node.name not in options.keep_float
+    }
+    stored: dict[tuple[int, str], list[str]] = {}
+
+    def product(graph: GraphProto, node: NodeProto) -> list[NodeProto] | None:
+        if (weight := chosen.get(node.name)) is None:
+            return None
+        if (key := (id(graph), weight.name)) not in stored:
+            parts = _in_blocks(numpy_helper.to_array(weight), options.block_size)
+            stored[key] = [add_constant(graph, f"{node.output[0]}/{name}", part) for name, part in parts.items()]
+        sizes: dict[str, Any] = {"K": weight.dims[0], "N": weight.dims[1], "bits": 4, "block_size": options.block_size}
+        inputs = [node.input[0], *stored[key]]
+        return [
+            helper.make_node(
+                "MatMulNBits", inputs, node.output, node.name, domain=CONTRIB, accuracy_level=INT8_ARITHMETIC, **sizes
+            )
+        ]
+
+    graphs = list(all_graphs(model))
+    if not count + sum(replace_nodes(graph, partial(product, graph)) for graph in graphs):
         raise NoEffect(NO_WEIGHTS)
+    _prune_all(model)
     import_contrib(model)
     return model
+
+
+def _in_blocks(weight: NDArray[Any], size: int) -> dict[str, NDArray[Any]]:
+    """MatMulNBits's inputs, in order. Each column is cut into blocks, each with a scale and a zero point."""
+    blocks = np.pad(weight.T, ((0, 0), (0, -len(weight) % size))).reshape(weight.shape[1], -1, size)
+    lowest, highest = blocks.min(-1, keepdims=True, initial=0), blocks.max(-1, keepdims=True, initial=0)
+    scales = (highest - lowest) / np.float32(15)
+    scales[scales == 0] = 1
+    zeros = np.rint(-lowest / scales)
+    levels = np.clip(np.rint(blocks / scales) + zeros, 0, 15)
+    return {"int4": _paired(levels), "scales": scales.ravel(), "zeros": _paired(zeros[..., 0]).ravel()}
+
+
+def _paired(levels: NDArray[Any]) -> NDArray[np.uint8]:
+    """Two to a byte along the last axis, the first in the low half."""
+    even = np.pad(levels.astype(np.uint8), [(0, 0)] * (levels.ndim - 1) + [(0, levels.shape[-1] % 2)])
+    return np.asarray(even[..., 0::2] | even[..., 1::2] << 4, np.uint8)
 
 
 def to_fp16(model: ModelProto, kept: Sequence[str]) -> ModelProto:

@@ -25,8 +25,8 @@ from ortsmith.transforms.simplify import simplify
 
 # DynamicQuantizeLinear, and a scale for each channel in DequantizeLinear.
 LOWEST_OPSETS = {"dynamic_int8": 11, "static_int8": 13, "weights_int8": 13}
-# It would quantize every float node that lies between quantized ones.
-KEEP_FLOAT = {DISABLED: "WeightBiasQuantization"}
+# The optimizers that would undo a step: by quantizing the nodes that it left in float, or by widening its weights.
+UNDONE_BY = {"static_int8": "WeightBiasQuantization", "fp16": "FuseFp16InitializerToFp32NodeTransformer"}
 
 
 class Workshop:
@@ -67,7 +67,8 @@ class Workshop:
                 model = self._folded(earlier) if step.is_lossy or step.simplify else onnx.load(source.path)
                 onnx.save(self._apply(step, model, folder), folder / "result.onnx")
             made = read_onnx_file(folder / "result.onnx", self.file.where, folder)
-            self._made[key] = replace(made, entries=KEEP_FLOAT if step.static_int8 else source.entries)
+            disabled = ";".join(UNDONE_BY[each.name] for each in steps if each.name in UNDONE_BY)
+            self._made[key] = replace(made, entries={DISABLED: disabled} if disabled else {})
             preflight(self._made[key], ())
         return self._made[key] if steps else self.file
 
