@@ -50,6 +50,13 @@ def test_each_model_is_loaded_by_path_and_from_memory(shipment):
     assert shipment.manifest.verification.status == "passed"
 
 
+def test_a_large_model_is_not_copied_when_loaded_from_memory(shipment, monkeypatch):
+    monkeypatch.setattr("ortsmith.verify.runner.UNCOPIED_BYTES", 0)
+    verify.run(shipment.job("verify"))
+    uncopied = {call[1] for call in shipment.take_calls() if call[-1] == "--config"}
+    assert uncopied == {"memory"}
+
+
 def test_a_mismatch_fails_every_time_and_withdraws_the_earlier_pass(shipment):
     job = shipment.job("verify")
     verify.run(job)

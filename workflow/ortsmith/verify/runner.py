@@ -23,6 +23,8 @@ LOAD_SECONDS = 300
 RUN_SECONDS = 60
 EMULATION_SLOWDOWN = 20
 MAX_SECONDS = 24 * 3600
+# From memory, ONNX Runtime first copies the caller's bytes, which makes four copies of the weights in all.
+UNCOPIED_BYTES = 2**27
 
 log = logging.getLogger(__name__)
 
@@ -107,6 +109,8 @@ class Runner:
             command += ["--option", name, str(number)]
         for entry in (*self.session_config.items(), *options.config_entries().items()):
             command += ["--config", *entry]
+        if loading == "memory" and scenario.model.stat().st_size > UNCOPIED_BYTES:
+            command += ["--config", "session.use_ort_model_bytes_directly", "1"]
         if options.provider != "cpu":
             command += [
                 "--provider",
