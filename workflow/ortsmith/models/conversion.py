@@ -96,7 +96,8 @@ def _check_interface(file: OnnxFile, path: Path) -> None:
     try:
         session = open_session(path, entries={"session.load_model_format": "ORT"})
     except Exception as error:
-        raise file.error(f"its `.ort` file does not load: {reason(error)}.\nTry another `convert.level`.") from error
+        remedy = "Some releases cannot read all that they write: try another `onnxruntime`, or `convert.level`."
+        raise file.error(f"its `.ort` file does not load: {reason(error)}.\n{remedy}") from error
     for what, declared, saved in (
         ("inputs", file.inputs, session.get_inputs()),
         ("outputs", file.model.graph.output, session.get_outputs()),

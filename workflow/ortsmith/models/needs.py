@@ -1,12 +1,12 @@
 """What any file that a user names on the command line needs from a runtime."""
 
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ortsmith.config.schema import ConvertSettings
 from ortsmith.errors import OrtsmithError
-from ortsmith.models.conversion import write_ort
+from ortsmith.models.conversion import differs_by_family, write_ort
 from ortsmith.models.discover import onnx_files
 from ortsmith.models.loadable import needs_at_load
 from ortsmith.models.onnx_file import read_onnx_file
@@ -21,15 +21,22 @@ MODEL_SUFFIXES = (".onnx", ".ort")
 
 
 def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFile:
-    """An `.ort` file is read as it is. Any other is converted in a temporary folder."""
+    return _needs(path, settings, [family])[0]
+
+
+def _needs(path: Path, settings: ConvertSettings, families: Sequence[Family]) -> list[OrtFile]:
+    """An `.ort` file is read as it is. Any other is converted in a temporary folder, once if families agree."""
     if path.suffix.lower() == ".ort":
-        converted = read_ort_file(path)
-        check_available(converted.required, [family], str(path))
-        return converted
-    with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
-        file = read_onnx_file(path, str(path), Path(folder))
-        preflight(file, [family])
-        return write_ort(file, settings, family, Path(folder, "model.ort"))
+        converted = [read_ort_file(path)]
+    else:
+        with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
+            file = read_onnx_file(path, str(path), Path(folder))
+            preflight(file, families)
+            if differs_by_family(file):
+                return [write_ort(file, settings, family, Path(folder, "model.ort")) for family in families]
+            converted = [write_ort(file, settings, families[0], Path(folder, "model.ort"))]
+    check_available(converted[0].required, families, str(path))
+    return converted
 
 
 def onnx_needs(path: Path, family: Family) -> OrtFile:
@@ -40,7 +47,7 @@ def onnx_needs(path: Path, family: Family) -> OrtFile:
         return needs_at_load(file, family)
 
 
-def operators_in(path: Path, settings: ConvertSettings, families: Collection[Family]) -> Iterator[RequiredOperators]:
+def operators_in(path: Path, settings: ConvertSettings, families: Sequence[Family]) -> Iterator[RequiredOperators]:
     """Of a model, an operator config, or every model below a folder."""
     if path.is_dir():
         models = [*onnx_files(path, set()), *sorted(path.rglob("[!.]*.ort"))]
@@ -52,5 +59,4 @@ def operators_in(path: Path, settings: ConvertSettings, families: Collection[Fam
         models = []
         yield load_handwritten(path, families)
     for model in models:
-        for family in families:
-            yield model_needs(model, settings, family).required
+        yield from (each.required for each in _needs(model, settings, families))

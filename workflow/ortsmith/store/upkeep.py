@@ -23,10 +23,11 @@ class Usage:
         """Files whose inode is in `seen` are not counted again: environments are hard links into downloads."""
         seen = set() if seen is None else seen
         size, last_used = 0, 0.0
-        below = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-        for file in (path, *below):
+        # Plain strings, since making a Path takes longer than asking the system about it.
+        below = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
+        for file in (str(path), *below):
             with suppress(FileNotFoundError):  # a run may be writing here
-                status = file.lstat()
+                status = os.lstat(file)
                 last_used = max(last_used, status.st_mtime)
                 size += 0 if status.st_ino in seen else status.st_size
                 seen.add(status.st_ino)
