@@ -29,6 +29,9 @@ set-resources:
   convert_model:
     mem_mb: 4000 * attempt
     runtime: 30 * attempt
+  convert_batch:
+    mem_mb: 4000 * attempt
+    runtime: 30 * attempt
   build_runtime:
     mem_mb: 2000 * threads
     runtime: 90 * attempt

@@ -194,6 +194,9 @@ class Layout:
     def conversions(self) -> Path:
         return self.work / "models"
 
+    def batch_stamp(self, batch_id: str) -> Path:
+        return self.stamp("convert", batch_id)
+
     def conversion_by_id(self, model_id: str) -> Conversion:
         return Conversion(self.conversions / model_id)
 

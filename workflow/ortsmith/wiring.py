@@ -16,6 +16,7 @@ from ortsmith.environments.training import TRAINING
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of
 from ortsmith.layout import Layout
+from ortsmith.models.batches import batches_of
 from ortsmith.outcomes import Requirements
 from ortsmith.plan import Plan
 from ortsmith.planning import make_plan
@@ -73,6 +74,7 @@ class Wiring:
         self.plan = plan
         self.layout = Layout(plan)
         refuse_overwriting(self.layout)
+        self._batches = batches_of(plan)
         self._distrust_stamps()
         withdraw_outdated(self.layout)
         self._unstamped = unstamped(self.layout)
@@ -93,6 +95,9 @@ class Wiring:
         for stamp, ledger in ledgers.items():
             if stamp.exists() and not ledger.is_whole():
                 files.remove(stamp)
+        for batch in self._batches:
+            if not all(layout.conversion(model).record.exists() for model in batch.models):
+                files.remove(layout.batch_stamp(batch.id))
 
     def start(self) -> None:
         """Runs before the first job, but not in a dry run or a cluster's job."""
@@ -116,7 +121,11 @@ class Wiring:
         model = self.plan.model_by_id(wildcards.model)
         download = [self.layout.stamp("download", model.id)] if model.settings.is_remote else []
         choice = [self.layout.tune_stamp(model)] if model.settings.auto else []
-        return [self.environment("converter"), *download, *choice, *self._custom_stamps(host_target().name)]
+        return [*self.converter, *download, *choice]
+
+    @property
+    def converter(self) -> list[Path]:
+        return [self.environment("converter"), *self._custom_stamps(host_target().name)]
 
     def training_inputs(self, wildcards: Wildcards) -> list[Path]:
         """Conversion comes first, as it has the better words for a bad model."""
@@ -153,7 +162,11 @@ class Wiring:
     @property
     def conversions(self) -> list[Path]:
         trainings = [self.layout.training(model).record for model in self.plan.trained]
-        return [*(self.layout.conversion(model).record for model in self.plan.models.values()), *trainings]
+        batched = {model.id for batch in self._batches for model in batch.models}
+        singles = [
+            self.layout.conversion(model).record for model in self.plan.models.values() if model.id not in batched
+        ]
+        return [*singles, *(self.layout.batch_stamp(batch.id) for batch in self._batches), *trainings]
 
     @property
     def graphs(self) -> list[Path]:

@@ -17,7 +17,7 @@ from ortsmith.keys import key_of
 from ortsmith.plan import Plan
 from ortsmith.publishing.guard import begin_job
 
-NEED_CONVERTER = {"tune", "convert", "training", "merge", "verify", "benchmark"}
+NEED_CONVERTER = {"tune", "convert", "convert_batch", "training", "merge", "verify", "benchmark"}
 
 log = logging.getLogger("ortsmith")
 
@@ -37,9 +37,10 @@ def main() -> int:
         _start_logging(args.log)
         if args.stage in NEED_CONVERTER:
             converter.activate(job.plan.cache, job.plan.config.onnxruntime)
-        importlib.import_module(f"ortsmith.stages.{args.stage}").run(job)
+        stage = importlib.import_module(f"ortsmith.stages.{args.stage}")
+        stage.run(job)
         if args.stage == "convert":
-            _refuse_changed_model(job)
+            stage.refuse_changed_model(job)
         if not job.done.exists():
             files.write_text(job.done, "")
     except (OrtsmithError, OSError) as error:
@@ -52,16 +53,6 @@ def main() -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
-
-
-def _refuse_changed_model(job: Job) -> None:
-    from ortsmith.models.discover import refuse_changed
-
-    try:
-        refuse_changed(job.model.settings, job.model.where, job.model.ingredients)
-    except OrtsmithError:
-        files.remove(job.done)
-        raise
 
 
 def _start_logging(path: Path) -> None:

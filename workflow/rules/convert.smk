@@ -9,6 +9,17 @@ rule convert_model:
         "{WORKER} convert {output:q} {log:q} {wildcards.model:q}"
 
 
+rule convert_batch:
+    input:
+        ancient(paths.converter),
+    output:
+        layout.batch_stamp("{batch}"),
+    log:
+        layout.log("convert/{batch}"),
+    shell:
+        "{WORKER} convert_batch {output:q} {log:q} {wildcards.batch:q}"
+
+
 rule publish_graphs:
     input:
         paths.conversions,

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.schema import ConvertSettings
+from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.keys import file_digest
 from ortsmith.layout import Conversion
 from ortsmith.models.conversion import differs_by_family, write_optimized, write_ort
 from ortsmith.models.dataflow import Dataflow
+from ortsmith.models.discover import refuse_changed
 from ortsmith.models.fetch import model_file
 from ortsmith.models.loadable import write_loadable
 from ortsmith.models.onnx_file import OnnxFile
@@ -50,6 +52,14 @@ def run(job: Job) -> None:
         random_outputs=Dataflow(file.model).random_outputs(),
         type_support=tuple(sorted({support for each in converted for support in each.type_support})),
     ).write(conversion.record)
+
+
+def refuse_changed_model(job: Job) -> None:
+    try:
+        refuse_changed(job.model.settings, job.model.where, job.model.ingredients)
+    except OrtsmithError:
+        files.remove(job.done)
+        raise
 
 
 def _convert(

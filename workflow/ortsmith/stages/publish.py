@@ -6,6 +6,7 @@ All later steps wait for it. It waits for the conversions, so a bad model costs 
 from ortsmith import files
 from ortsmith.job import Job
 from ortsmith.layout import Layout, clear_stamps
+from ortsmith.models.batches import batches_of
 from ortsmith.publishing import outdated
 from ortsmith.publishing.ledger import Ledger
 
@@ -29,8 +30,10 @@ def run(job: Job) -> None:
     files.keep_only(layout.stamp("download", "any").parent, ids)
     files.keep_only(layout.trainings, [model.id for model in job.plan.trained])
     outdated.keep_logs(layout, "training", [f"{model.id}-{model.training_key}" for model in job.plan.trained])
+    batches = {batch.id for batch in batches_of(job.plan)}
+    files.keep_only(layout.batch_stamp("any").parent, batches)
     for step in ("convert", "download"):
-        outdated.keep_logs(layout, step, ids)
+        outdated.keep_logs(layout, step, ids | batches)
 
 
 def _withdraw(layout: Layout, lost_a_model: bool) -> None:

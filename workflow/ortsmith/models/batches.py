@@ -1,0 +1,32 @@
+"""Many small models share conversion jobs, since starting a job takes far longer than converting one of them."""
+
+from dataclasses import dataclass
+
+from ortsmith.keys import key_of
+from ortsmith.models.external import external_files
+from ortsmith.plan import Plan, PlannedModel
+
+SIZE = 20
+SMALL_BYTES = 2**22
+
+
+@dataclass(frozen=True)
+class Batch:
+    models: tuple[PlannedModel, ...]
+
+    @property
+    def id(self) -> str:
+        return f"batch-{key_of([model.id for model in self.models])}"
+
+
+def batches_of(plan: Plan) -> list[Batch]:
+    """The same whatever is already converted, so that a cluster's jobs find the batches that were submitted."""
+    small = list(filter(_is_small, plan.models.values())) if len(plan.models) > SIZE else []
+    return [Batch(tuple(small[start : start + SIZE])) for start in range(0, len(small), SIZE)]
+
+
+def _is_small(model: PlannedModel) -> bool:
+    settings = model.settings
+    if settings.is_remote or settings.optimize or model.training_key or not settings.path:
+        return False
+    return settings.path.stat().st_size <= SMALL_BYTES and not external_files(settings.path)
