@@ -12,6 +12,10 @@ onstart:
     paths.start()
 
 
+onsuccess:
+    paths.finish()
+
+
 onerror:
     paths.repeat_errors()
 

@@ -3,6 +3,7 @@
 import gc
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -105,6 +106,12 @@ class Wiring:
             begin_run(self.layout)
             files.keep_only(PLANS, [self.stored.name])
             self._store()
+
+    def finish(self) -> None:
+        """Snakemake's scheduler leaves a timer running, which would hold up the exit for a second."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and thread.function.__module__.startswith("snakemake.scheduling"):
+                thread.cancel()
 
     def repeat_errors(self) -> None:
         """Snakemake prints a screen of its own after a job's message."""
