@@ -110,7 +110,7 @@ class Wiring:
     def finish(self) -> None:
         """Snakemake's scheduler leaves a timer running, which would hold up the exit for a second."""
         for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer) and thread.function.__module__.startswith("snakemake.scheduling"):
+            if isinstance(thread, threading.Timer) and "JobScheduler" in repr(thread.function):
                 thread.cancel()
 
     def repeat_errors(self) -> None:
