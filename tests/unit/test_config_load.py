@@ -30,6 +30,7 @@ def load(content, **overrides):
         ("build:\n  exception: no", "c.yaml:2: build.exception: unknown setting. Did you mean `exceptions`?"),
         ("models:\n  m:\n    path: a\n    tolerance: {min_cos: 1}", "c.yaml:4: models.m.tolerance.min_cos: unknown"),
         ("build: {zzz: 1}", "Known here: exceptions, formats"),
+        ("models: {m: {path: a, variants: {v: {optimize: [simplfy]}}}}", "Did you mean `simplify`?"),
         ("build: {bool: 1}", "build.bool: unknown setting."),
         ("models:\n  m: a\n  m: b", "c.yaml:3: `m` is already set at c.yaml:2."),
         ("targets:\n- host\n- linux-x86-64", "c.yaml:3: targets.1: expected"),

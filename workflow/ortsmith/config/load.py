@@ -3,12 +3,14 @@
 import functools
 import json
 import re
+import types
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
 from ortsmith.config.document import Document, Location, parse_document, read_document
@@ -64,7 +66,7 @@ def _describe(problem: ErrorDetails) -> tuple[Location, str]:
         case "extra_forbidden" if location == ("optimize",):
             return location, "belongs to a model. Move it below that model's name."
         case "extra_forbidden":
-            names = list(_settings_at(location[:-1]).model_fields)
+            names = _names_at(location[:-1])
             hint = did_you_mean(str(location[-1]), names) or (f" Known here: {', '.join(names)}." if names else "")
             return location, f"unknown setting.{hint}"
         case "literal_error":
@@ -81,6 +83,10 @@ def _describe(problem: ErrorDetails) -> tuple[Location, str]:
             return location, SIZE_EXPECTED.format(given)
         case "model_type" if location[0] == "models" and len(location) == 2:
             return location, "expected a path, or settings such as `path:` below it."
+        case "path_type":
+            return location, "expected one path."
+        case "missing":
+            return location, "is missing, and has no default."
         case "tuple_type":
             return location, "expected a list, such as `[a, b]`."
         case "dict_type" | "model_type":
@@ -91,13 +97,26 @@ def _describe(problem: ErrorDetails) -> tuple[Location, str]:
             return location, problem["msg"].removeprefix("Value error, ") + "."
 
 
-def _settings_at(location: Location) -> type[Settings]:
-    settings: type[Settings] = Config
-    parts = iter(location)
-    for part in parts:
-        annotation = settings.model_fields[str(part)].annotation
-        if typing.get_origin(annotation) in (dict, tuple):
-            next(parts)  # the entry's own name or number
-        choices = (annotation, *typing.get_args(annotation))
-        settings = next(choice for choice in choices if isinstance(choice, type) and issubclass(choice, Settings))
-    return settings
+def _names_at(location: Location) -> list[str]:
+    kinds: list[object] = [Config]
+    for part in location:
+        kinds = [choice for kind in kinds for choice in _choices(_below(kind, part))]
+    return [name for kind in kinds for name in _fields(kind)]
+
+
+def _fields(kind: object) -> dict[str, FieldInfo]:
+    return kind.model_fields if isinstance(kind, type) and issubclass(kind, Settings) else {}
+
+
+def _below(kind: object, part: str | int) -> object:
+    """The type of an entry, or of a setting."""
+    if (container := typing.get_origin(kind)) in (dict, tuple):
+        return typing.get_args(kind)[1 if container is dict else 0]
+    field = _fields(kind).get(str(part))
+    return field and field.annotation
+
+
+def _choices(annotation: object) -> list[object]:
+    if typing.get_origin(annotation) in (typing.Annotated, typing.Union, types.UnionType):
+        return [choice for argument in typing.get_args(annotation) for choice in _choices(argument)]
+    return [annotation]
