@@ -22,14 +22,14 @@ def sizes_and_latencies(case: str, project: Project, recipe: Recipe) -> dict[str
     program = layout.runtime(project.target, recipe.order.requirement.runtime_key(recipe.order.planned)).runner
     runners = [Runner(LocalDevice(), program, library) for library in libraries]
     return row | {
-        f"latency of {slug}": _compare(
+        f"latency of {slug}": compare(
             runners, layout.shipped(project.target).model(slug), layout.conversion(model).inputs(0)
         )
         for slug, model in layout.plan.models.items()
     }
 
 
-def _compare(runners: list[Runner], model: Path, inputs: Path) -> dict[str, float]:
+def compare(runners: list[Runner], model: Path, inputs: Path) -> dict[str, float]:
     """The libraries take turns, so that both meet the same noise. The ratio is the median over the rounds."""
 
     def median_ms(runner: Runner, runs: int) -> float:

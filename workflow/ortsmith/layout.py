@@ -112,7 +112,7 @@ class RuntimeFolder:
 
     @property
     def symbols(self) -> Path:
-        return self.folder / f"{self.library_name}.debug"
+        return self.folder / f"{self.library.name}.debug"
 
     @property
     def runner(self) -> Path:
@@ -134,6 +134,11 @@ class Shipped:
     @property
     def library(self) -> Path:
         return self.folder / "lib" / self.library_name
+
+    @property
+    def loaders(self) -> list[Path]:
+        """The script that belongs to a WebAssembly library."""
+        return [self.library.with_suffix(".mjs")] if self.library.suffix == ".wasm" else []
 
     @property
     def companions(self) -> list[Path]:
@@ -295,10 +300,16 @@ class Layout:
     def shipped_files(self, target: str) -> list[Path]:
         """Those that verification reads."""
         shipped = self.shipped(target)
-        return [shipped.library, shipped.operators, *map(shipped.model, self.plan.models), *self.attachments(target)]
+        return [
+            shipped.library,
+            *shipped.loaders,
+            shipped.operators,
+            *map(shipped.model, self.plan.models),
+            *self.attachments(target),
+        ]
 
     def symbols(self, target: str) -> Path:
-        return self.root / "symbols" / target / f"{_library_name(target)}.debug"
+        return self.root / "symbols" / target / f"{self.shipped(target).library.name}.debug"
 
     @property
     def aar(self) -> Path:

@@ -104,7 +104,7 @@ def plan_target(target: Target, config: Config, source: PlannedSource) -> Planne
         "optional dependencies": optional_key(config),
         "toolchain": platform_of(target, config).key(),
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine", "cmake_defines"})),
-        "ortsmith": code_key("runtime", "runner", "targets", "platforms", "operators", "outcomes.py"),
+        "ortsmith": code_key("runtime", "runner", "web", "targets", "platforms", "operators", "outcomes.py"),
     }
     if "qnn" in config.build.providers and (sdk := config.build.qnn_sdk):
         ingredients["QNN SDK"] = file_digest(existing_file(sdk / "include/QNN/QnnCommon.h", "build.qnn_sdk"))

@@ -1,7 +1,6 @@
 """What the rules read: the plan, and which files each of them needs."""
 
 import gc
-import shlex
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ortsmith import files
+from ortsmith import files, host
 from ortsmith.config.load import DEFAULT_CONFIG, LoadedConfig, load_config
 from ortsmith.environments.catalog import build_environments, key_of_environment
 from ortsmith.environments.training import TRAINING
@@ -82,7 +81,7 @@ class Wiring:
         # A file, not a parameter: it is too long for a command line, and a change to it is no reason to rerun a job.
         self.stored = PLANS / f"{key_of(plan)}.json"
         self._store()
-        self.worker = shlex.join([sys.executable, "-P", "-m", "ortsmith.worker", str(self.stored)])
+        self.worker = host.command_line([sys.executable, "-P", "-m", "ortsmith.worker", str(self.stored)])
 
     def _store(self) -> None:
         if not self.stored.exists():
@@ -178,6 +177,10 @@ class Wiring:
     @property
     def graphs(self) -> list[Path]:
         return [self.layout.optimized(slug) for slug in self.plan.models]
+
+    @property
+    def source_inputs(self) -> list[Path]:
+        return [self.environment("build-tools")] if host.system() == "linux" else []
 
     @property
     def source_stamp(self) -> Path:

@@ -20,7 +20,7 @@ rule fetch_model:
 
 rule fetch_source:
     input:
-        ancient(paths.environment("build-tools")),
+        ancient(paths.source_inputs),
     output:
         paths.source_stamp,
     log:

@@ -1,7 +1,6 @@
 """Check this machine, the cache and the config, and say how to fix what is wrong."""
 
 import argparse
-import os
 import platform
 import shutil
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from ortsmith import files, processes
+from ortsmith import files, host, processes
 from ortsmith.config.load import DEFAULT_CONFIG, load_config
 from ortsmith.environments.conda import environment_prefix
 from ortsmith.errors import OrtsmithError
@@ -21,6 +20,7 @@ from ortsmith.locations import Cache
 from ortsmith.models import fetch
 from ortsmith.plan import Plan
 from ortsmith.planning import make_plan
+from ortsmith.platforms import platform_of
 from ortsmith.sources import debian, prepare
 from ortsmith.store.shelves import shelf_at
 from ortsmith.targets import host_target
@@ -71,6 +71,8 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 def _host() -> str:
     target = host_target()
+    if target.system != "linux":
+        raise Caution(f"ortsmith is untested on {target.name}.")
     library, version = platform.libc_ver()
     if library != "glibc" or tuple(map(int, version.split(".")[:2])) < OLDEST_GLIBC:
         raise OrtsmithError("The toolchain needs glibc 2.28 or newer. Use a container, such as Debian 12.")
@@ -83,13 +85,13 @@ def _memory() -> str:
     free = psutil.virtual_memory().available
     if free < NEEDED_MEMORY:
         raise OrtsmithError(f"{decimal(free)} is free, but one compiler can take {decimal(NEEDED_MEMORY)}. Free some.")
-    return f"{decimal(free)} free, {len(os.sched_getaffinity(0))} cores"
+    return f"{decimal(free)} free, {host.usable_cores()} cores"
 
 
 def _snakemake() -> str:
     command = [sys.executable, "-P", "-m", "snakemake", "--version"]
     version = processes.run(command, "Snakemake does not start. Install ortsmith again, in a new environment").strip()
-    if not shutil.which("bash"):
+    if host.system() != "windows" and not shutil.which("bash"):
         raise OrtsmithError("Snakemake runs its jobs with bash, which is not on PATH. Install it.")
     return version
 
@@ -101,7 +103,8 @@ def _cache(cache: Cache) -> str:
             program = Path(folder, "program")
             program.write_text("#!/bin/sh\n", encoding="utf-8")
             program.chmod(0o755)
-            processes.run([program], f"Programs cannot run from {cache.root}. {MOVE_CACHE} The test failed")
+            if host.system() != "windows":
+                processes.run([program], f"Programs cannot run from {cache.root}. {MOVE_CACHE} The test failed")
     except (OSError, NotImplementedError) as error:
         raise OrtsmithError(f"Cannot write and lock files in {cache.root}: {error}. {MOVE_CACHE}") from error
     return f"{cache.root} can hold files, locks and programs"
@@ -145,6 +148,9 @@ def _source(plan: Plan) -> str:
 
 
 def _compiler(plan: Plan) -> str:
+    if host.system() != "linux":
+        platforms = (platform_of(planned.target, plan.config) for planned in plan.targets.values())
+        return "; ".join(dict.fromkeys(each.toolchain(plan.cache).version() for each in platforms))
     own = plan.config.build.toolchain
     prefix = own or environment_prefix("toolchain", plan.cache)
     if not own and not files.is_complete(prefix):

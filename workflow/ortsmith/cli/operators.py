@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--compare", type=Path, metavar="OTHER", help="list what only one side needs, and exit with 1 if anything"
     )
     parser.add_argument("--no-types", action="store_true", help="keep every type of each operator")
-    parser.add_argument("--family", choices=get_args(Family), help="for one kind of processor (default: both)")
+    parser.add_argument("--family", choices=get_args(Family), help="for one kind of processor (default: all)")
     add_convert_option(parser, "style")
     add_convert_option(parser, "level")
     parser.add_argument(

@@ -63,7 +63,7 @@ class StaticInt8(Int8):
     """8-bit weights and activations, with ranges calibrated on the samples."""
 
     signed_activations: bool | None = None
-    """By default, off for x86 targets, whose fast kernels take unsigned ones."""
+    """By default, on only for Arm targets. The others' fast kernels take unsigned ones."""
 
 
 class Int4(Lossy):

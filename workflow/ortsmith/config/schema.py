@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from ortsmith.config.android import AndroidSettings
+from ortsmith.config.apple import AppleSettings
 from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
@@ -34,6 +35,13 @@ TargetName = Literal[
     "android-armeabi-v7a",
     "android-x86_64",
     "android-x86",
+    "wasm32",
+    "windows-x86_64",
+    "windows-arm64",
+    "macos-arm64",
+    "macos-x86_64",
+    "ios-arm64",
+    "ios-simulator-arm64",
 ]
 Provider = Literal["cpu", "xnnpack", "nnapi", "qnn"]
 ProviderMode = Literal[Provider, "auto"]
@@ -334,6 +342,7 @@ class Config(Settings):
     build: BuildSettings = BuildSettings()
     convert: Annotated[ConvertSettings, Field(validate_default=True)] = ConvertSettings()
     android: AndroidSettings = AndroidSettings()
+    apple: AppleSettings = AppleSettings()
     cache: CacheSettings = CacheSettings()
     benchmark: BenchmarkSettings = BenchmarkSettings()
     choices: LocalPath = Path("optimize-choices")

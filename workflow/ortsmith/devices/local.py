@@ -7,6 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from ortsmith import host
 from ortsmith.devices.device import Exit
 from ortsmith.devices.sensors import Hardware, State
 from ortsmith.processes import Command
@@ -23,6 +24,8 @@ class LocalDevice:
         return self.hardware().cpu
 
     def hardware(self) -> Hardware:
+        if host.system() != "linux":  # no /proc
+            return Hardware(model=None, cpu=f"{host.system()} {host.machine()}", cores=host.usable_cores())
         return Hardware.of(self)
 
     def state(self) -> State:

@@ -16,7 +16,7 @@ def build_environments(target: Target, config: Config) -> list[str]:
 def search_environments(plan: Plan) -> list[str]:
     """Transforms may need a runtime for this machine, and Valgrind for the NCHWc layout."""
     host = host_target()
-    return [*build_environments(host, plan.config), *(["valgrind"] if host.machine == "x86_64" else [])]
+    return [*build_environments(host, plan.config), *(["valgrind"] if host.name == "linux-x86_64" else [])]
 
 
 def key_of_environment(name: str, plan: Plan) -> str:

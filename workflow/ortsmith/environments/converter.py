@@ -16,7 +16,8 @@ log = logging.getLogger(__name__)
 
 
 def converter_key(version: str) -> str:
-    return key_of(version, sysconfig.get_config_var("SOABI"), file_digest(REQUIREMENTS))
+    abi = sysconfig.get_config_var("SOABI") or sysconfig.get_config_var("EXT_SUFFIX")  # Windows has only the latter
+    return key_of(version, abi, file_digest(REQUIREMENTS))
 
 
 def ensure_converter(cache: Cache, version: str) -> Path:

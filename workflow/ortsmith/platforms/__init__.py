@@ -6,8 +6,11 @@ from ortsmith.config.schema import Config
 from ortsmith.environments.emulator import Emulator
 from ortsmith.locations import Cache
 from ortsmith.platforms.android import Android
+from ortsmith.platforms.apple import Apple
 from ortsmith.platforms.linux import Linux
 from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.platforms.wasm import Wasm
+from ortsmith.platforms.windows import Windows
 from ortsmith.targets import Target
 
 
@@ -34,4 +37,9 @@ def platform_of(target: Target, config: Config) -> Platform:
             return Linux(target, config.build)
         case "android":
             return Android(target, config.android)
-    raise AssertionError(target.name)
+        case "wasm":
+            return Wasm(target, config.build)
+        case "windows":
+            return Windows(target)
+        case "macos" | "ios":
+            return Apple(target, config.apple)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from ortsmith import processes
 from ortsmith.targets import Target
@@ -13,6 +14,7 @@ from ortsmith.targets import Target
 # Each of these would change a build without changing its key.
 _IGNORED_VARIABLES = re.compile(
     r"CC|CXX|ASM|(C|CXX|CPP|ASM|LD)FLAGS|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH|LD_RUN_PATH|CCC_\w+|CMAKE_\w+"
+    r"|EM(CC|SDK)?_\w+"
 )
 
 
@@ -22,10 +24,16 @@ class Toolchain(ABC):
     llvm: Path
     build_tools: Path
 
+    cmake_target: ClassVar[str] = "onnxruntime"
+
     @property
     @abstractmethod
     def compiler(self) -> list[str]:
-        """The C++ compiler, for programs of our own."""
+        """The C++ compiler, for programs of our own. Empty if they do not run on the target."""
+
+    @property
+    def generator(self) -> str:
+        return "Ninja"
 
     @property
     def script_flags(self) -> list[str]:
@@ -47,6 +55,20 @@ class Toolchain(ABC):
         """Libraries that the system lacks, so must be shipped beside ours."""
         return ()
 
+    @property
+    def variables(self) -> dict[str, str]:
+        """What its tools need in their environment."""
+        return {"PATH": os.pathsep.join([str(self.llvm), str(self.build_tools), os.defpath])}
+
+    def products(self, build: Path) -> list[Path]:
+        """What to take from `build.py`'s folder for one configuration. The library comes first."""
+        library = build / self.target.library
+        return list(dict.fromkeys([library, self.link_output(library)]))
+
+    def link_output(self, library: Path) -> Path:
+        """What the linker must be told to write for `library` to appear."""
+        return library
+
     def link_arguments(self, undefined: Iterable[str], defined: Container[str], folder: Path) -> list[str]:
         """What the fast engine links besides its objects, given their symbols. `folder` keeps work files."""
         return []
@@ -66,4 +88,4 @@ class Toolchain(ABC):
 
     def environment(self) -> dict[str, str]:
         kept = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
-        return kept | {"PATH": os.pathsep.join([str(self.llvm), str(self.build_tools), os.defpath])}
+        return kept | self.variables

@@ -1,12 +1,11 @@
 """One run at a time in a folder, and none that would overwrite the user's files."""
 
-import fcntl
 import os
 import sys
 from pathlib import Path
 from typing import IO
 
-from ortsmith import files
+from ortsmith import files, host
 from ortsmith.errors import OrtsmithError
 from ortsmith.layout import Layout
 
@@ -33,12 +32,12 @@ def refuse_overwriting(layout: Layout) -> None:
 def begin_run(layout: Layout) -> None:
     """Claims the folder until this process ends, however it ends, and clears what a killed run left."""
     _held.append(_open(layout, "run"))
-    if not _lock(_held[-1], fcntl.LOCK_EX | fcntl.LOCK_NB):
+    if not host.lock(_held[-1], wait=False):
         raise OrtsmithError(f"another run is using {layout.root.absolute()}. Wait for it to end, or stop it.")
     with _open(layout, "jobs") as jobs:
-        if not _lock(jobs, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        if not host.lock(jobs, wait=False):
             print("Waiting for the jobs of an earlier run to end.", file=sys.stderr)
-            _lock(jobs, fcntl.LOCK_EX)
+            host.lock(jobs)
     files.remove(layout.errors)
     for folder, folders, names in os.walk(layout.root):
         for name in (*folders, *names):
@@ -50,17 +49,9 @@ def begin_run(layout: Layout) -> None:
 def begin_job(layout: Layout) -> None:
     """Jobs outlive a Snakemake that is killed alone, and the next run must not work beside them."""
     _held.append(_open(layout, "jobs"))
-    _lock(_held[-1], fcntl.LOCK_SH)
+    host.lock(_held[-1], shared=True)
 
 
 def _open(layout: Layout, name: str) -> IO[str]:
     layout.ledgers.mkdir(parents=True, exist_ok=True)
     return (layout.ledgers / f"{name}.lock").open("a+")
-
-
-def _lock(file: IO[str], how: int) -> bool:
-    try:
-        fcntl.flock(file, how)
-    except BlockingIOError:
-        return False
-    return True

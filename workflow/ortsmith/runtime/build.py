@@ -9,7 +9,7 @@ from ortsmith import files, processes
 from ortsmith.keys import PACKAGE, code_key, key_of
 from ortsmith.layout import RuntimeFolder
 from ortsmith.outcomes import Runtime, Sizes
-from ortsmith.runtime import elf
+from ortsmith.runtime import elf, vendor, webassembly
 from ortsmith.runtime.fast.engine import build_fast
 from ortsmith.runtime.linked import Linked, UnsupportedTree
 from ortsmith.runtime.order import Order
@@ -30,18 +30,11 @@ log = logging.getLogger(__name__)
 
 def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
     runtime.library.parent.mkdir(parents=True)
-    linked = _link(order, runtime.folder.resolve() / "unstripped.so")
-    _split_symbols(order, linked.library, runtime)
+    linked = _link(order, runtime.folder.resolve() / runtime.library.name)
     _copy_headers_and_notices(order, runtime.shipped)
-    for companion in order.toolchain.companions:
-        _strip(order, companion, runtime.library.with_name(companion.name))
-    order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
-    shutil.copy(_program(order, "runner"), runtime.runner)
-    if order.requirement.features.training:
-        shutil.copy(_program(order, "runner/trainer"), runtime.trainer)
-        for header in (order.sources.root / TRAINING_API).glob("*.h"):
-            files.copy(header, runtime.shipped / "include" / header.name)
-    dynamic = elf.read_dynamic(runtime.library)
+    target = order.planned.target
+    finish = _finish_elf if target.is_elf else webassembly.finish if target.system == "wasm" else vendor.finish
+    dynamic = finish(order, linked.library, runtime)
     Runtime(
         key=order.requirement.runtime_key(order.planned),
         ingredients=order.requirement.ingredients(order.planned),
@@ -53,12 +46,12 @@ def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
         shortcuts=linked.shortcuts,
         soname=dynamic.soname,
         needs=dynamic.needs,
-        sizes=_sizes(runtime.library, linked),
+        sizes=_sizes(runtime.library, linked, target.is_elf),
     ).write(runtime.record)
 
 
 def _link(order: Order, library: Path) -> Linked:
-    if order.settings.engine == "fast":
+    if order.settings.engine == "fast" and order.planned.target.host_system == "linux":
         try:
             return build_fast(order, library)
         except UnsupportedTree as reason:
@@ -66,6 +59,19 @@ def _link(order: Order, library: Path) -> Linked:
             linked = build_upstream(order, library)
             return Linked(library, linked.engine, linked.flags, {"fast engine": f"skipped: {reason}"})
     return build_upstream(order, library)
+
+
+def _finish_elf(order: Order, unstripped: Path, runtime: RuntimeFolder) -> elf.Dynamic:
+    _split_symbols(order, unstripped, runtime)
+    for companion in order.toolchain.companions:
+        _strip(order, companion, runtime.library.with_name(companion.name))
+    order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
+    shutil.copy(_program(order, "runner"), runtime.runner)
+    if order.requirement.features.training:
+        shutil.copy(_program(order, "runner/trainer"), runtime.trainer)
+        for header in (order.sources.root / TRAINING_API).glob("*.h"):
+            files.copy(header, runtime.shipped / "include" / header.name)
+    return elf.read_dynamic(runtime.library)
 
 
 def _split_symbols(order: Order, unstripped: Path, runtime: RuntimeFolder) -> None:
@@ -82,7 +88,8 @@ def _strip(order: Order, unstripped: Path, library: Path) -> None:
 
 def _copy_headers_and_notices(order: Order, shipped: Path) -> None:
     root, providers = order.sources.root, ("cpu", *order.requirement.features.providers)
-    for pattern in (*HEADERS, *(f"include/onnxruntime/core/providers/{name}/*.h" for name in providers)):
+    patterns = (*HEADERS, *(f"include/onnxruntime/core/providers/{name}/*.h" for name in providers))
+    for pattern in () if order.planned.target.system == "wasm" else patterns:
         for header in root.glob(pattern):
             files.copy(header, shipped / "include" / header.name)
     for name in NOTICES:
@@ -104,12 +111,13 @@ def _program(order: Order, source: str) -> Path:
     return files.ensure_folder(order.plan.cache.objects / name, compile_runner) / program
 
 
-def _sizes(library: Path, linked: Linked) -> Sizes:
+def _sizes(library: Path, linked: Linked, is_elf: bool) -> Sizes:
     content = library.read_bytes()
     components = dict(linked.code_sizes)
-    if components:
+    if components and is_elf:
         sections = elf.section_sizes(library)
         components |= {part: sum(sections.get(name, 0) for name in names) for part, names in SECTIONS.items()}
+    if components:
         components["strings and other data"] = len(content) - sum(components.values())
     return Sizes(
         stripped=len(content),

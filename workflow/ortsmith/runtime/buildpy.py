@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from ortsmith import host
 from ortsmith.outcomes import Features
 from ortsmith.runtime.defines import check_names, with_user_defines
 from ortsmith.runtime.order import Order
@@ -41,15 +42,16 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     defines |= {"onnxruntime_BUILD_UNIT_TESTS": "OFF", "onnxruntime_USE_TELEMETRY": "OFF"}
     check_names(order.settings.cmake_defines, order.sources.root)
     defines = with_user_defines(defines, order.settings.cmake_defines)
-    tools = order.toolchain.build_tools
+    as_root = ["--allow_running_as_root"] if host.system() == "linux" else []  # in 1.24, Linux alone has it
+    cmake, ctest = (str(host.program(order.toolchain.build_tools / name)) for name in ("cmake", "ctest"))
     return [
         *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
         *order.toolchain.script_flags,
         *(["--qnn_home", str(sdk.resolve())] if features.qnn and (sdk := order.settings.qnn_sdk) else []),
-        *("--include_ops_by_config", str(operators), "--target", "onnxruntime"),
-        *("--skip_tests", "--skip_submodule_sync", "--allow_running_as_root", "--compile_no_warning_as_error"),
+        *("--include_ops_by_config", str(operators), "--target", order.toolchain.cmake_target),
+        *("--skip_tests", "--skip_submodule_sync", *as_root, "--compile_no_warning_as_error"),
         *opt_outs(order.sources.root),
-        *("--cmake_generator", "Ninja", "--cmake_path", str(tools / "cmake"), "--ctest_path", str(tools / "ctest")),
+        *("--cmake_generator", order.toolchain.generator, "--cmake_path", cmake, "--ctest_path", ctest),
         *("--path_to_protoc_exe", str(order.sources.protoc)),
         *("--cmake_extra_defines", *(f"{name}={value}" for name, value in defines.items())),
     ]

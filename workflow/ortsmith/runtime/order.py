@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from ortsmith import host
 from ortsmith.config.schema import BuildSettings
 from ortsmith.environments.converter import ensure_converter
 from ortsmith.job import Job
@@ -67,7 +68,7 @@ class Order:
     @cached_property
     def compilers(self) -> int:
         """How many may run at once."""
-        return max(1, min(self.threads, len(os.sched_getaffinity(0)), _usable_memory() // BYTES_PER_COMPILER))
+        return max(1, min(self.threads, host.usable_cores(), _usable_memory() // BYTES_PER_COMPILER))
 
 
 def _usable_memory() -> int:

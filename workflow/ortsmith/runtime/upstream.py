@@ -9,7 +9,7 @@ from pathlib import Path
 from ortsmith import files, processes
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of
-from ortsmith.layout import LIBRARY, OPERATORS
+from ortsmith.layout import OPERATORS
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import Linked
 from ortsmith.runtime.order import Order
@@ -29,7 +29,8 @@ def build_upstream(order: Order, library: Path) -> Linked:
         files.write_text(folder / OPERATORS, order.requirement.operators)
         command = buildpy.command(order, features, order.sources.root, folder / OPERATORS)
         _follow([*command, "--build_dir", str(folder), "--update", "--build", f"--parallel={order.compilers}"], order)
-        shutil.copy(folder / order.settings.config / LIBRARY, library)
+        for product in order.toolchain.products(folder / order.settings.config):
+            (shutil.copytree if product.is_dir() else shutil.copy)(product, library.with_name(product.name))
     return Linked(library, "upstream", tuple(flags))
 
 

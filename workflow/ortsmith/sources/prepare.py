@@ -5,10 +5,11 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith import files, host
 from ortsmith.environments.conda import ensure_environment
 from ortsmith.keys import key_of
 from ortsmith.plan import Plan
+from ortsmith.platforms.vendor import own_tool
 from ortsmith.sources import debian, tree, upstream
 from ortsmith.sources.groups import GROUPS, groups_of
 from ortsmith.sources.patches import apply_patches
@@ -73,7 +74,7 @@ def ensure_sources(plan: Plan) -> Sources:
         protoc = ensure_environment("debian-extras", plan.cache) / "bin/protoc"
         defines = debian.cmake_defines(folder.dependencies)
     else:
-        protoc = folder.protoc / "bin/protoc"
+        protoc = host.program(folder.protoc / "bin/protoc")
         # Without a patch program, CMake skips ONNX Runtime's patches and says nothing.
         defines = {"Patch_EXECUTABLE": str(_patch(plan))}
     defines |= OWN_DEPENDENCIES | {"ONNX_CUSTOM_PROTOC_EXECUTABLE": str(protoc)}
@@ -107,7 +108,9 @@ def _has_debian_dependencies(plan: Plan) -> bool:
 
 
 def _patch(plan: Plan) -> Path:
-    return ensure_environment("build-tools", plan.cache) / "bin/patch"
+    return (
+        ensure_environment("build-tools", plan.cache) / "bin/patch" if host.system() == "linux" else own_tool("patch")
+    )
 
 
 def _fill(plan: Plan, folder: _Folder) -> None:

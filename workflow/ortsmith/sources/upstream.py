@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import archives, files
+from ortsmith import archives, files, host
 from ortsmith.config.schema import Config, SourceSettings
 from ortsmith.downloads import DigestMismatch, Download, DownloadError, shown
 from ortsmith.errors import OrtsmithError, did_you_mean
@@ -22,6 +22,7 @@ NEEDED = (
     *("pytorch_cpuinfo", "re2", "safeint", "utf8_range"),
 )
 PROTOC = {"x86_64": "protoc_linux_x64", "aarch64": "protoc_linux_aarch64"}
+OTHER_PROTOC = {"macos": "protoc_mac_universal", "windows": "protoc_win64"}
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +92,7 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
         if name not in listed:
             raise OrtsmithError(f"source.dependency_hashes: {tree.DEPS} has no `{name}`.{did_you_mean(name, listed)}")
         listed[name] = Dependency(name, listed[name].url, sha1)
-    compiler = PROTOC.get(platform.machine())
+    compiler = OTHER_PROTOC.get(host.system()) or PROTOC.get(platform.machine())
     if compiler not in listed:
         raise OrtsmithError(f"{tree.DEPS} names no protoc for {platform.machine()}.")
     if source.dependency_hashes:
@@ -100,7 +101,7 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
         (root / tree.DEPS).write_text("".join(lines), encoding="utf-8")
     record = mirror_dependencies(NEEDED, source, root, cache)
     archives.unpack(_fetch_dependency(listed[compiler], source, cache), protoc, compiler)
-    (protoc / "bin/protoc").chmod(0o755)
+    host.program(protoc / "bin/protoc").chmod(0o755)
     return record | {compiler: f"sha1:{listed[compiler].sha1}"}
 
 

@@ -18,6 +18,7 @@ from ortsmith.models.loadable import write_loadable
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.sessions import use_custom_libraries
 from ortsmith.models.subject import read_subject
+from ortsmith.models.web import check_web_interface
 from ortsmith.operators.availability import check_available
 from ortsmith.operators.ort_file import OrtFile
 from ortsmith.outcomes import ConvertedModel
@@ -34,6 +35,7 @@ def run(job: Job) -> None:
     with tempfile.TemporaryDirectory(dir=conversion.folder) as scratch:
         subject = read_subject(path, model, job.plan, conversion, Path(scratch))
         file = subject.file
+        check_web_interface(file, families)
         if job.plan.config.build.kind == "full":
             write_loadable(file, families, conversion)
         write_optimized(file, settings, conversion.optimized / f"{model.slug}.onnx")

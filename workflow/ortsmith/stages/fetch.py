@@ -1,5 +1,6 @@
 """Downloads all that a run can need, for nodes without network."""
 
+from ortsmith.devices import device_for
 from ortsmith.environments.catalog import build_environments, install, search_environments
 from ortsmith.environments.training import TRAINING
 from ortsmith.job import Job
@@ -15,10 +16,8 @@ def run(job: Job) -> None:
     for planned in plan.targets.values():
         for name in build_environments(planned.target, plan.config):
             install(name, plan)
-        platform = platform_of(planned.target, plan.config)
-        platform.toolchain(plan.cache)
-        if not planned.target.is_native:
-            platform.emulator(plan.cache)
+        platform_of(planned.target, plan.config).toolchain(plan.cache)
+        device_for(planned.target, plan)
     if "aar" in plan.config.build.formats:
         install("jdk", plan)
     if plan.trained:

@@ -25,7 +25,7 @@ def run(job: Job) -> None:
     for name, text in reduce_kernels(order).items():
         files.write_text(tree / name, text)
     files.write_text(tree / OPERATORS, order.requirement.operators)
-    variables = [f"{name}={order.environment[name]}" for name in ("PATH", *order.script_variables)]
+    variables = [f"{name}={order.environment[name]}" for name in (*order.toolchain.variables, *order.script_variables)]
     command = buildpy.command(order, order.requirement.features, Path(), Path(OPERATORS))
     line = shlex.join(["env", *variables, *command, "--build_dir", "build", "--update", "--build", "--parallel"])
     script = tree / "build-reduced.sh"

@@ -3,10 +3,11 @@
 import platform
 from typing import Literal
 
+from ortsmith import host
 from ortsmith.errors import OrtsmithError
 from ortsmith.record import Record
 
-Family = Literal["x86", "arm"]
+Family = Literal["x86", "arm", "wasm"]
 System = Literal["linux", "android", "wasm", "windows", "macos", "ios"]
 
 ELF_LIBRARY = "libonnxruntime.so"
@@ -14,8 +15,9 @@ OTHER_LIBRARIES = {
     "wasm": "ort-wasm-simd-threaded.wasm",
     "windows": "onnxruntime.dll",
     "macos": "libonnxruntime.dylib",
-    "ios": "libonnxruntime.dylib",
+    "ios": "onnxruntime.framework/onnxruntime",
 }
+HOST_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "macOS"}
 
 
 class Target(Record):
@@ -41,7 +43,12 @@ class Target(Record):
 
     @property
     def is_native(self) -> bool:
-        return (platform.system().lower(), platform.machine()) == (self.system, self.machine)
+        return (host.system(), host.machine()) == (self.system, self.machine)
+
+    @property
+    def host_system(self) -> str:
+        """The one system that builds it."""
+        return {"windows": "windows", "macos": "macos", "ios": "macos"}.get(self.system, "linux")
 
 
 TARGETS = {
@@ -54,20 +61,36 @@ TARGETS = {
         Target(name="android-armeabi-v7a", system="android", machine="armv7l", family="arm"),
         Target(name="android-x86_64", system="android", machine="x86_64", family="x86"),
         Target(name="android-x86", system="android", machine="i686", family="x86"),
+        Target(name="wasm32", system="wasm", machine="wasm32", family="wasm"),
+        Target(name="windows-x86_64", system="windows", machine="x86_64", family="x86"),
+        Target(name="windows-arm64", system="windows", machine="aarch64", family="arm"),
+        Target(name="macos-arm64", system="macos", machine="aarch64", family="arm"),
+        Target(name="macos-x86_64", system="macos", machine="x86_64", family="x86"),
+        Target(name="ios-arm64", system="ios", machine="aarch64", family="arm"),
+        Target(name="ios-simulator-arm64", system="ios", machine="aarch64", family="arm"),
     )
 }
 HOSTS = ("linux-x86_64", "linux-aarch64")
 
 
 def host_target() -> Target:
-    for name in HOSTS:
-        if TARGETS[name].is_native:
-            return TARGETS[name]
+    for target in TARGETS.values():
+        if target.is_native and (target.name in HOSTS or target.system != "linux"):
+            return target
     raise OrtsmithError(
-        f"ortsmith builds on x86-64 and arm64 Linux, not on {platform.system()} {platform.machine()}. "
+        f"ortsmith builds on x86-64 and arm64 Linux, macOS and Windows, "
+        f"not on {platform.system()} {platform.machine()}. "
         "Run it in a Linux container or virtual machine."
     )
 
 
 def resolve_target(name: str) -> Target:
-    return host_target() if name == "host" else TARGETS[name]
+    """Refuses one that this system cannot build."""
+    target = host_target() if name == "host" else TARGETS[name]
+    if target.host_system != host.system():
+        raise OrtsmithError(
+            f"targets: {name} builds only on {HOST_NAMES[target.host_system]}, and this is "
+            f"{HOST_NAMES[host.system()]}. Run ortsmith there for it, and here for the other targets: "
+            "`--config 'targets=[host]'` replaces the list for one run."
+        )
+    return target

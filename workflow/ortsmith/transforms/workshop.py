@@ -113,7 +113,7 @@ def _for_family(step: Step, family: Family) -> Step:
     options = step.dynamic_int8 or step.static_int8
     if options is None:
         return step
-    defaults = {"reduce_range": family == "x86", "signed_activations": family != "x86"}
+    defaults = {"reduce_range": family == "x86", "signed_activations": family == "arm"}
     unset = {name: defaults[name] for name, value in options if name in defaults and value is None}
     return step.model_copy(update={step.name: options.model_copy(update=unset)})
 

@@ -72,6 +72,7 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
         file_digest(runner.library),
         file_digest(runner.program),
         [file_digest(path) for path in job.layout.attachments(job.subject)],
+        [digest for name, digest in manifest.files.items() if name.startswith("lib/")],
         manifest.session_config,
         code_key("verify", "devices", "manifest.py"),
     )

@@ -35,7 +35,8 @@ def build_fast(order: Order, library: Path) -> Linked:
         folder.touch()  # `ortsmith cache` prunes by last use
         overlay = write_overlay(order.sources.root, folder)
         objects, found = _Build(order, features, overlay, folder, pool).link(library)
-    used = (*buildpy.feature_flags(order, order.requirement.features), *dict.fromkeys((*flags.COMPILE, *flags.LINK)))
+    added = dict.fromkeys((*flags.COMPILE, *flags.link(order.planned.target)))
+    used = (*buildpy.feature_flags(order, order.requirement.features), *added)
     return Linked(library, "fast", used, overlay.outcomes, *attribute(library, objects, found, order.toolchain))
 
 
@@ -75,5 +76,6 @@ class _Build:
         defined = {symbol for each in objects for symbol in each.symbols.strong}
         inputs += self.order.toolchain.link_arguments(undefined, defined, self.folder)
         compiler, *settings = self.project.link
-        command = [compiler, *inputs, *flags.LINK, *settings, f"-Wl,--threads={self.order.compilers}"]
-        processes.run([*command, "-o", library], f"{self.name}: cannot link the library", env=self.order.environment)
+        command = [compiler, *inputs, *flags.link(self.order.planned.target), *settings]
+        command += [f"-Wl,--threads={self.order.compilers}", "-o", str(self.order.toolchain.link_output(library))]
+        processes.run(command, f"{self.name}: cannot link the library", env=self.order.environment)

@@ -2,6 +2,7 @@
 
 from ortsmith.config.schema import BuildSettings
 from ortsmith.runtime.fast.project import KERNELS, Unit
+from ortsmith.targets import Target
 
 # The version script hides all but the C API, so the linker sees every caller of a virtual function.
 WHOLE_PROGRAM = ("-flto=full", "-fwhole-program-vtables", "-fvirtual-function-elimination")
@@ -14,12 +15,16 @@ COMPILE = (
     "-D__FILE__=__FILE_NAME__",
     "-D__PRETTY_FUNCTION__=__func__",
 )
-LINK = (
+WASM_LINK = (
     *WHOLE_PROGRAM,
     "-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0",  # crashes LLVM 19, and serves only retpolines
-    "-Wl,--lto-O2,--icf=all,-O2",
+    "-Wl,--lto-O2,-O2",
     # Hot loops were inlined when their source was compiled. Between sources, inline only what saves bytes.
     "-Wl,-mllvm,-inline-threshold=5",
+)
+LINK = (
+    *WASM_LINK,
+    "-Wl,--icf=all",
     # A fixed number, so that the bytes do not depend on the cores of the machine.
     "-Wl,--lto-partitions=4",
     "-Wl,--as-needed,--hash-style=gnu,--build-id=sha1",
@@ -29,6 +34,10 @@ HOT_COMPONENTS = (
     *("onnxruntime_mlas", KERNELS, "onnxruntime_util"),
     *("microkernels-prod", "operator-run", "packing", "indirection", "pthreadpool", "kleidiai"),
 )
+
+
+def link(target: Target) -> tuple[str, ...]:
+    return LINK if target.is_elf else WASM_LINK
 
 
 def is_hot(unit: Unit) -> bool:

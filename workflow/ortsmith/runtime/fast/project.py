@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from ortsmith import files, processes
 from ortsmith.keys import code_key
-from ortsmith.layout import LIBRARY, OPERATORS
+from ortsmith.layout import OPERATORS
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import UnsupportedTree
@@ -24,6 +24,10 @@ from ortsmith.runtime.reducer import GENERATED
 KERNELS = "onnxruntime_providers"
 OWN = "ortsmith"
 _VERSION_SCRIPT = "--version-script="
+_WASM_ENTRY = "OrtInit"
+"""Its source marks each of the other exports as used."""
+_EMSCRIPTEN_SETTING = re.compile(r"""(?<=[ "])-s +(?="?[A-Z_]+=)""")
+"""As one word, it cannot be taken for the linker's `-s`."""
 
 
 @dataclass(frozen=True)
@@ -98,12 +102,12 @@ def _read(order: Order, build: Path) -> Project:
         return processes.run(command, "Ninja failed", cwd=build, env=order.environment)
 
     steps = {step["output"]: step for step in json.loads(ninja("-t", "compdb", "-x"))}
-    links = [
-        step["command"] for name, step in steps.items() if name.startswith(LIBRARY) and "-shared" in step["command"]
-    ]
+    target = order.planned.target
+    output, mark = order.toolchain.link_output(Path(target.library)).name, "-shared" if target.is_elf else "--no-entry"
+    links = [step["command"] for name, step in steps.items() if name.startswith(output) and mark in step["command"]]
     if len(links) != 1:
-        raise UnsupportedTree(f"its CMake files do not link {LIBRARY} in one step")
-    link = _program(links[0], "-shared")
+        raise UnsupportedTree(f"its CMake files do not link {output} in one step")
+    link = _program(links[0], mark)
     inputs = [argument for argument in link if argument in steps and argument.endswith((".o", ".a"))]
     objects = [
         member
@@ -115,17 +119,18 @@ def _read(order: Order, build: Path) -> Project:
     if not any(unit.component == KERNELS for unit in units):
         raise UnsupportedTree(f"it has no {KERNELS} library")
     scripts = [Path(argument.partition(_VERSION_SCRIPT)[2]) for argument in link if _VERSION_SCRIPT in argument]
-    if not scripts:
+    if target.is_elf and not scripts:
         raise UnsupportedTree("its link has no list of exported symbols")
     generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
-    ninja(*(str(path.relative_to(build)) for path in generated or scripts))
-    exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE)
+    if due := generated or scripts:
+        ninja(*(str(path.relative_to(build)) for path in due))
+    exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE) if scripts else [_WASM_ENTRY]
     return Project(units, _link_flags(link[0], link[1:], set(inputs)), tuple(exports))
 
 
 def _program(line: str, flag: str) -> list[str]:
     """The one command of a shell line that has `flag`."""
-    words = shlex.split(line)
+    words = shlex.split(_EMSCRIPTEN_SETTING.sub("-s", line))
     ends = [-1, *(n for n, word in enumerate(words) if word == "&&"), len(words)]
     return next(words[a + 1 : b] for a, b in pairwise(ends) if flag in words[a + 1 : b])
 
