@@ -104,6 +104,11 @@ def test_int4_takes_sizes_that_fill_no_block(tmp_path):
     assert_close_but_changed(lossy(tmp_path, dense(75), "weights_int4"))
 
 
+def test_fp16_leaves_operators_without_it_in_float(tmp_path):
+    text = "g (float[n, 64] x) => (float[n, 64] y) { a = MatMul(x, w)  y = Celu(a) }"
+    assert_close_but_changed(lossy(tmp_path, model(text, w=weights(64, 64)), "fp16"))
+
+
 def test_each_row_of_a_table_has_its_own_scale(tmp_path):
     table = weights(100, 64) * np.logspace(-4, 2, 100, dtype=np.float32)[:, None]
     np.savez(tmp_path / "s.npz", x=np.array([0]))

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 from ortsmith.config.optimize import Step
+from ortsmith.errors import OrtsmithError
 from ortsmith.models.conversion import write_ort
 from ortsmith.operators.ort_file import OrtFile
 from ortsmith.plan import Plan
 from ortsmith.targets import Target
 from ortsmith.transforms import layout
 from ortsmith.transforms.blocked import DOMAIN
-from ortsmith.transforms.graphs import NoEffect
+from ortsmith.transforms.graphs import NoEffect, StepError
 from ortsmith.transforms.workshop import Workshop
 
 
@@ -25,7 +26,13 @@ def write_edition(
     """Steps that the search has `recorded` were checked against the runtime's source, so they need no download."""
     file, settings = workshop.graph(steps, target.family), plan.config.convert
     if not any(step.nchwc for step in steps):
-        return write_ort(file, settings, target.family, path)
+        try:
+            return write_ort(file, settings, target.family, path)
+        except OrtsmithError as error:
+            if not steps:
+                raise
+            cause = str(error).removeprefix(f"{file.where}: ").splitlines()[0]
+            raise StepError(f"after `{steps[-1].name}`, {cause} Remove the step.") from error
     layout.check_settings(plan)
     if layout.has_convolutions(file):
         if not recorded:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper, numpy_helper
 
 from ortsmith.config.optimize import Int4, Lossy
-from ortsmith.models.protos import all_graphs
+from ortsmith.models.protos import all_graphs, all_nodes
 from ortsmith.operators.required import CONTRIB
 from ortsmith.transforms.graphs import (
     NoEffect,
@@ -17,6 +17,7 @@ from ortsmith.transforms.graphs import (
     attribute,
     channel_axis,
     import_contrib,
+    opset_of,
     prune,
     replace_nodes,
     weighted_nodes,
@@ -155,13 +156,27 @@ def _paired(levels: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def to_fp16(model: ModelProto, kept: Sequence[str]) -> ModelProto:
-    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
 
-    halved: ModelProto = convert_float_to_float16(model, keep_io_types=True, node_block_list=list(kept))
+    blocked = [
+        *DEFAULT_OP_BLOCK_LIST,
+        *{node.op_type for node in all_nodes(model) if _lacks_half(node, opset_of(model))},
+    ]
+    halved: ModelProto = convert_float_to_float16(
+        model, keep_io_types=True, op_block_list=blocked, node_block_list=list(kept)
+    )
     weights = (each for graph in all_graphs(halved) for each in graph.initializer)
     if not any(each.data_type == TensorProto.FLOAT16 for each in weights):
         raise NoEffect("it finds no float32 weight to halve")
     return halved
+
+
+def _lacks_half(node: NodeProto, opset: int) -> bool:
+    if not defs.has(node.op_type, opset, node.domain):
+        return False
+    constraints = defs.get_schema(node.op_type, opset, node.domain).type_constraints
+    allowed = [each.allowed_type_strs for each in constraints]
+    return any("tensor(float)" in types and "tensor(float16)" not in types for types in allowed)
 
 
 def _prune_all(model: ModelProto) -> None:

@@ -109,6 +109,8 @@ class Contest:
         bases = [simplified if simplified.ort else stock]
         if may_be_transformer(self.subject.file.model):
             fused = self.entry((Step(fuse_transformer=True),), target)
+            if fused.ort and (both := self.entry((*fused.steps, *simplified.steps), target)).ort:
+                fused = both
             yield fused
             bases += [fused] if fused.ort else []
         if self.model.settings.allows_loss:
