@@ -39,3 +39,13 @@ def test_results_follow_the_recorded_choice(tmp_path):
     settings["tolerance"] = {"min_cosine": 0.999}
     workspace.save_config()
     assert {"fetch_source", "tune_models"} <= set(rules_in(workspace.run("operators", "-n")))
+
+
+def test_a_search_converts_no_batched_model_a_second_time(tmp_path):
+    workspace = Workspace(tmp_path)
+    for number in range(22):
+        workspace.put_model(f"m{number}")
+    workspace.config["models"]["m0"] = {"path": "models/m0.onnx", "optimize": "auto"}
+    workspace.save_config()
+    rules = rules_in(workspace.run("convert", "-n"))
+    assert (rules.count("convert_batch"), rules.count("convert_model")) == (2, 1)

@@ -4,8 +4,8 @@ import os
 import zipfile
 
 import pytest
-
 from benchmarks.workloads import VISION
+
 from support.debian import unpack_packages
 from support.precisions import write_models
 from support.real import RealProject

@@ -160,7 +160,9 @@ class Wiring:
         if not (searched := [model for model in self._unstamped if needs_search(model, layout)]):
             return [self.environment("converter")]
         downloads = [layout.stamp("download", model.id) for model in searched if model.settings.is_remote]
-        others = [layout.conversion(model).record for model in plan.models.values() if not model.settings.auto]
+        waiting = [model for model in plan.models.values() if model.settings.auto]
+        later = {folder.record for model in waiting for folder in (layout.conversion(model), layout.training(model))}
+        others = [path for path in self.conversions if path not in later]
         tools = {name for each in plan.targets.values() for name in build_environments(each.target, plan.config)}
         custom = [stamp for name in (*plan.targets, host_target().name) for stamp in self._custom_stamps(name)]
         return [*downloads, *others, *custom, self.source_stamp, *map(self.environment, sorted(tools))]

@@ -55,7 +55,7 @@ def save_blocked(plan: Plan, source: Path, destination: Path, entries: Mapping[s
         gauging: Saving = (f"{scratch}/gauge.onnx", f"{scratch}/gauged.onnx", {})
         saver = BlockedSaver()
         saver.save(gauging)
-        if _block_size(gauging) != BLOCK:
+        if _block_size(gauging) != BLOCK and host_target().system == "linux":
             prefix = ensure_environment("valgrind", plan.cache)
             launcher = [str(prefix / "bin/valgrind"), "--command-line-only=yes", "--tool=none", "--quiet"]
             saver = BlockedSaver(launcher, {"VALGRIND_LIB": str(prefix / "libexec/valgrind")})
