@@ -122,6 +122,8 @@ class Workspace:
                 assert behaviour(shipped / f"models/{slug}.ort") == behaviour(self.folder / each.settings.path)
             names = ["lib/libonnxruntime.so", "lib/libonnxruntime.so.1", "include/api.h", "required_operators.config"]
             names += [f"models/{slug}.ort" for slug in plan.models]
+            names += [f"lib/cmake/onnxruntime/onnxruntime{name}.cmake" for name in ("Config", "ConfigVersion")]
+            names += ["lib/pkgconfig/libonnxruntime.pc"]
             assert set(manifest["files"]) == set(names)
             expected |= {f"{target}/{name}" for name in (*names, "manifest.json")}
             expected.add(f"symbols/{target}/libonnxruntime.so.debug")

@@ -3,8 +3,12 @@
 import runpy
 
 import numpy as np
+from skl2onnx import to_onnx
+from skl2onnx.common.data_types import StringTensorType
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from ortsmith.locations import PROJECT
+from ortsmith.models.sessions import onnxruntime
 from support.conversions import converted
 
 MODELS = PROJECT / "models"
@@ -21,3 +25,16 @@ def test_it_agrees_with_scikit_learn(tmp_path):
         rows = [[row[name] for name in pipeline.classes_] for row in result.expected(case)["output_probability"]]
         np.testing.assert_allclose(rows, pipeline.predict_proba(result.inputs(case)["text"]), atol=1e-5)
         assert np.max(rows) > 0.25, "the text missed the vocabulary, so every language is as likely"
+
+
+def test_the_converters_own_token_pattern_would_misread_russian():
+    script = runpy.run_path(str(MODELS / "make_langid.py"))
+    pipeline = script["train"]().set_params(tfidfvectorizer__token_pattern=TfidfVectorizer().token_pattern)
+    russian = np.array([text for text, language in script["SAMPLES"].items() if language == "ru"], dtype=object)
+    default = to_onnx(pipeline, initial_types=[("text", StringTensorType([None]))], target_opset=18)
+
+    def labels(model):
+        return list(onnxruntime.InferenceSession(model).run(None, {"text": russian})[0])
+
+    assert labels(MODELS / "langid.onnx") == list(pipeline.predict(russian)) == ["ru"]
+    assert labels(default.SerializeToString()) != ["ru"]

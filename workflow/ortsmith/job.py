@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ortsmith.formats.choice import Formats
 from ortsmith.layout import Layout
 from ortsmith.outcomes import Requirement, Requirements
 from ortsmith.plan import Plan, PlannedModel, PlannedTarget
@@ -36,3 +37,14 @@ class Job:
     @property
     def runtime_key(self) -> str:
         return self.requirement.runtime_key(self.target)
+
+    @property
+    def formats(self) -> Formats:
+        return Formats.of(self.target.target, self.plan.config)
+
+    @property
+    def library(self) -> Path:
+        """The shared library, which is verified and timed even where only other formats are shipped."""
+        if self.formats.shared:
+            return self.layout.shipped(self.subject).library
+        return self.layout.runtime(self.subject, self.runtime_key).library

@@ -13,6 +13,7 @@ from ortsmith.plan import Plan, PlannedModel
 from ortsmith.targets import ELF_LIBRARY, TARGETS
 
 LIBRARY = ELF_LIBRARY
+ARCHIVE = "libonnxruntime.a"
 OPERATORS = "required_operators.config"
 
 
@@ -109,6 +110,15 @@ class RuntimeFolder:
     @property
     def library(self) -> Path:
         return self.shipped / "lib" / self.library_name
+
+    @property
+    def archive(self) -> Path:
+        return self.library.with_name(ARCHIVE)
+
+    @property
+    def linked_archive(self) -> Path:
+        """A shared library made of the archive alone, for the runner."""
+        return self.folder / "archive.so"
 
     @property
     def symbols(self) -> Path:
@@ -300,13 +310,8 @@ class Layout:
     def shipped_files(self, target: str) -> list[Path]:
         """Those that verification reads."""
         shipped = self.shipped(target)
-        return [
-            shipped.library,
-            *shipped.loaders,
-            shipped.operators,
-            *map(shipped.model, self.plan.models),
-            *self.attachments(target),
-        ]
+        library = [shipped.library, *shipped.loaders] if "shared" in self.plan.config.build.formats else []
+        return [*library, shipped.operators, *map(shipped.model, self.plan.models), *self.attachments(target)]
 
     def symbols(self, target: str) -> Path:
         return self.root / "symbols" / target / f"{self.shipped(target).library.name}.debug"

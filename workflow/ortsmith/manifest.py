@@ -70,6 +70,8 @@ class Verification(Record):
     """By slug."""
     providers: dict[str, dict[str, ProviderVerdict]] = {}
     """By provider other than the CPU's, and by slug. `status` speaks for the CPU alone."""
+    formats: dict[str, "Verification"] = {}
+    """Of the static library and each wheel, by file. The fields above are the shared library's, but fail with these."""
     others: tuple["Verification", ...] = ()
     """On the target's other devices. If any device failed, the fields above are of one that did."""
 

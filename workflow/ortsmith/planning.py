@@ -7,6 +7,7 @@ from ortsmith.config.schema import Config
 from ortsmith.custom.identity import plan_custom_libraries
 from ortsmith.environments.converter import converter_key
 from ortsmith.errors import OrtsmithError
+from ortsmith.formats.choice import check_formats, with_formats
 from ortsmith.keys import code_key, file_digest, key_of
 from ortsmith.kinds import check_kind
 from ortsmith.locations import Cache
@@ -37,7 +38,8 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
     check_kind(loaded)
     custom_keys = plan_custom_libraries(loaded, targets, source.key)
     models = _plan_models(loaded, targets, custom_keys)
-    planned = {target.name: plan_target(target, config, source) for target in targets}
+    check_formats(loaded, targets, models.values())
+    planned = {target.name: with_formats(plan_target(target, config, source), config) for target in targets}
     hand_written = [
         file_digest(existing_file(path, loaded.where("operator_configs", number)))
         for number, path in enumerate(config.operator_configs)

@@ -19,6 +19,7 @@ from pydantic import (
 from ortsmith.config.android import AndroidSettings
 from ortsmith.config.apple import AppleSettings
 from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
+from ortsmith.config.formats import Format
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 from ortsmith.config.training import TrainingSettings
@@ -189,8 +190,10 @@ class BuildSettings(Settings):
 
     exceptions: bool = True
     """`false` is smaller, but errors abort the process."""
-    formats: Annotated[tuple[Literal["shared", "aar"], ...], Field(min_length=1)] = ("shared",)
-    """What to ship. `aar` packs the Android targets with the Java API."""
+    formats: Annotated[tuple[Format, ...], *one_or_more(Format)] = ("shared",)
+    """What to ship. Each target gets those that exist for it. `aar` packs the Android targets with the Java API."""
+    embed_models: bool = False
+    """Also ship each model as a C array."""
     providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()
     """Execution providers besides the CPU's. `nnapi` and `qnn` are built only for Android. Implies `Runtime` style."""
     kind: Literal["auto", "minimal", "extended", "full"] = "auto"

@@ -92,7 +92,8 @@ def _kept(job: Job, system: System) -> list[Path]:
 def _files(job: Job) -> list[Path]:
     """All that verifying or timing the target sends."""
     shipped = job.layout.shipped(job.subject)
-    paths = [shipped.library, *shipped.companions, job.layout.runtime(job.subject, job.runtime_key).runner]
+    runtime = job.layout.runtime(job.subject, job.runtime_key)
+    paths = [job.library, *shipped.companions, runtime.linked_archive, runtime.runner]
     paths += job.layout.attachments(job.subject)
     for slug, model in job.plan.models.items():
         conversion = job.layout.conversion(model)

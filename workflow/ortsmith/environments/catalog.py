@@ -2,6 +2,7 @@
 
 from ortsmith.config.schema import Config
 from ortsmith.environments import conda, converter, training
+from ortsmith.formats.choice import Formats
 from ortsmith.plan import Plan
 from ortsmith.platforms import platform_of
 from ortsmith.targets import Target, host_target
@@ -10,13 +11,15 @@ CONVERTER = "converter"
 
 
 def build_environments(target: Target, config: Config) -> list[str]:
-    return [CONVERTER, *platform_of(target, config).environments]
+    pythons = [python.environment for python in Formats.of(target, config).pythons]
+    return [CONVERTER, *platform_of(target, config).environments, *pythons]
 
 
 def search_environments(plan: Plan) -> list[str]:
     """Transforms may need a runtime for this machine, and Valgrind for the NCHWc layout."""
     host = host_target()
-    return [*build_environments(host, plan.config), *(["valgrind"] if host.name == "linux-x86_64" else [])]
+    valgrind = ["valgrind"] if host.name == "linux-x86_64" else []
+    return [CONVERTER, *platform_of(host, plan.config).environments, *valgrind]
 
 
 def key_of_environment(name: str, plan: Plan) -> str:

@@ -5,6 +5,7 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import rattler
 import yaml
@@ -37,14 +38,17 @@ def _install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> 
 
 
 def _solve(specification: Path, downloads: Path) -> list[rattler.RepoDataRecord]:
-    wanted = yaml.safe_load(specification.read_bytes())["dependencies"]
+    wanted = yaml.safe_load(specification.read_bytes())
+    platforms: Any = [wanted["platform"], "noarch"] if "platform" in wanted else None
     # Not this machine's versions: a lock must install on the oldest host supported.
     host = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
     ]
     gateway = rattler.Gateway(cache_dir=downloads / "repodata")
-    return asyncio.run(rattler.solve([CHANNEL], wanted, gateway=gateway, virtual_packages=host))
+    return asyncio.run(
+        rattler.solve([CHANNEL], wanted["dependencies"], gateway=gateway, platforms=platforms, virtual_packages=host)
+    )
 
 
 def _read_lock(lock: Path) -> list[rattler.RepoDataRecord]:

@@ -6,10 +6,14 @@ import shutil
 from pathlib import Path
 
 from ortsmith import files, processes
+from ortsmith.environments.python import Python
+from ortsmith.errors import OrtsmithError
+from ortsmith.formats import finders, wheel
 from ortsmith.keys import PACKAGE, code_key, key_of
-from ortsmith.layout import RuntimeFolder
+from ortsmith.layout import ARCHIVE, RuntimeFolder
 from ortsmith.outcomes import Runtime, Sizes
 from ortsmith.runtime import elf, vendor, webassembly
+from ortsmith.runtime.fast import bindings
 from ortsmith.runtime.fast.engine import build_fast
 from ortsmith.runtime.linked import Linked, UnsupportedTree
 from ortsmith.runtime.order import Order
@@ -55,6 +59,11 @@ def _link(order: Order, library: Path) -> Linked:
         try:
             return build_fast(order, library)
         except UnsupportedTree as reason:
+            if order.formats.static or order.formats.pythons:
+                raise OrtsmithError(
+                    f"build.formats: only the fast engine makes `static` and `wheel`, and it cannot build this "
+                    f"ONNX Runtime: {reason}. Use `shared`, or another version."
+                ) from reason
             log.warning("%s: %s. Building the plain way, with build.py.", order.planned.target.name, reason)
             linked = build_upstream(order, library)
             return Linked(library, linked.engine, linked.flags, {"fast engine": f"skipped: {reason}"})
@@ -62,7 +71,7 @@ def _link(order: Order, library: Path) -> Linked:
 
 
 def _finish_elf(order: Order, unstripped: Path, runtime: RuntimeFolder) -> elf.Dynamic:
-    _split_symbols(order, unstripped, runtime)
+    _split_symbols(order, unstripped, runtime.library, runtime.symbols)
     for companion in order.toolchain.companions:
         _strip(order, companion, runtime.library.with_name(companion.name))
     order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
@@ -71,19 +80,46 @@ def _finish_elf(order: Order, unstripped: Path, runtime: RuntimeFolder) -> elf.D
         shutil.copy(_program(order, "runner/trainer"), runtime.trainer)
         for header in (order.sources.root / TRAINING_API).glob("*.h"):
             files.copy(header, runtime.shipped / "include" / header.name)
-    return elf.read_dynamic(runtime.library)
+    dynamic = elf.read_dynamic(runtime.library)
+    if order.formats.static:
+        (runtime.folder / ARCHIVE).rename(runtime.archive)
+        _link_archive(order, runtime, finders.system_libraries(dynamic.needs))
+    for python in order.formats.pythons:
+        _pack_wheel(order, python, runtime)
+    return dynamic
 
 
-def _split_symbols(order: Order, unstripped: Path, runtime: RuntimeFolder) -> None:
+def _split_symbols(order: Order, unstripped: Path, stripped: Path, symbols: Path) -> None:
     objcopy = order.toolchain.tool("llvm-objcopy")
-    processes.run([objcopy, "--only-keep-debug", unstripped, runtime.symbols], "Cannot extract the symbols")
-    _strip(order, unstripped, runtime.library)
+    processes.run([objcopy, "--only-keep-debug", unstripped, symbols], "Cannot extract the symbols")
+    _strip(order, unstripped, stripped)
     unstripped.unlink()
 
 
 def _strip(order: Order, unstripped: Path, library: Path) -> None:
     unloaded = ["--strip-all", "--remove-section=.comment", "--remove-section=.gnu.build.attributes"]
     processes.run([order.toolchain.tool("llvm-objcopy"), *unloaded, unstripped, library], "Cannot strip the library")
+
+
+def _link_archive(order: Order, runtime: RuntimeFolder, system: list[str]) -> None:
+    """As a C project would, so that the runner can load and verify the archive's code."""
+    flags = ["-shared", "-s", "-fuse-ld=lld", "-nostdlib++", "-Wl,--no-undefined,--undefined=OrtGetApiBase"]
+    libraries: processes.Command = [runtime.archive, *(f"-l{name}" for name in system)]
+    command = [*order.toolchain.compiler, *flags, *libraries, "-o", runtime.linked_archive]
+    processes.run(command, f"{order.planned.target.name}: the static library does not link", env=order.environment)
+
+
+def _pack_wheel(order: Order, python: Python, runtime: RuntimeFolder) -> None:
+    root, release = order.sources.root, order.plan.config.onnxruntime
+    name = bindings.module_name(python)
+    stripped = runtime.library.with_name(name)
+    _split_symbols(order, runtime.folder / name, stripped, runtime.symbols.with_name(f"{name}.debug"))
+    package = wheel.package_files(root, release, stripped, order.requirement.operators)
+    stripped.unlink()
+    pybind11 = next(bindings.ensure_pybind11(root, python, order.plan.cache).glob("*.dist-info/**/LICENSE"))
+    licences = {name: root / name for name in NOTICES} | {"LICENSE-pybind11": pybind11}
+    version = wheel.wheel_version(release, order.requirement.runtime_key(order.planned))
+    wheel.write_wheel(runtime.shipped / wheel.FOLDER, version, python, package, licences)
 
 
 def _copy_headers_and_notices(order: Order, shipped: Path) -> None:

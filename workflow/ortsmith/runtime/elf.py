@@ -34,6 +34,19 @@ def read_dynamic(library: Path) -> Dynamic:
         return Dynamic(next(dynamic.iter_tags("DT_SONAME")).soname, needs)
 
 
+def unversioned_imports(library: Path) -> list[str]:
+    """On Linux, the symbols that it needs and that no system library defined at the link."""
+    with _opened(library) as elf:
+        symbols, versions = (elf.get_section_by_name(name).iter_symbols() for name in (".dynsym", ".gnu.version"))
+        return [
+            symbol.name
+            for symbol, version in zip(symbols, versions, strict=True)
+            if symbol["st_shndx"] == "SHN_UNDEF"
+            and symbol["st_info"]["bind"] == "STB_GLOBAL"
+            and not isinstance(version["ndx"], int)
+        ]
+
+
 def section_sizes(library: Path) -> dict[str, int]:
     with _opened(library) as elf:
         return {

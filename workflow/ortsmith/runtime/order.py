@@ -10,6 +10,7 @@ import psutil
 from ortsmith import host
 from ortsmith.config.schema import BuildSettings
 from ortsmith.environments.converter import ensure_converter
+from ortsmith.formats.choice import Formats
 from ortsmith.job import Job
 from ortsmith.keys import key_of
 from ortsmith.outcomes import Requirement
@@ -36,6 +37,10 @@ class Order:
     @property
     def settings(self) -> BuildSettings:
         return self.plan.config.build
+
+    @property
+    def formats(self) -> Formats:
+        return Formats.of_planned(self.planned, self.plan.config)
 
     @cached_property
     def sources(self) -> Sources:

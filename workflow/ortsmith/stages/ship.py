@@ -2,8 +2,8 @@
 
 from ortsmith import files
 from ortsmith.errors import OrtsmithError
+from ortsmith.formats.shipping import Contents
 from ortsmith.job import Job
-from ortsmith.layout import LIBRARY
 from ortsmith.manifest import describe_shipped
 from ortsmith.outcomes import Runtime
 from ortsmith.publishing.ledger import Ledger
@@ -22,21 +22,14 @@ def run(job: Job) -> None:
     files.keep_only(layout.runtimes(target), [key, *(stamp.name for stamp in layout.runtime_stamps(target, key))])
     _check_size(job, runtime)
 
-    copies = {
-        shipped.folder / path.relative_to(source.shipped): path for path in source.shipped.rglob("*") if path.is_file()
-    }
-    copies[layout.symbols(target)] = source.symbols
-    copies |= layout.attachments(target)
+    contents = Contents.of(job, source, runtime)
+    copies = contents.copies | layout.attachments(target)
     for model in job.plan.models.values():
         copies[shipped.model(model.slug)] = layout.conversion(model).ort(model.edition(job.target.target))
-    # The name that a linked program asks the loader for.
-    links = [shipped.library.with_name(runtime.soname)] if runtime.soname not in ("", LIBRARY) else []
-    Ledger.of_shipped(layout, target).replace([*copies, *links, shipped.operators, shipped.manifest])
+    Ledger.of_shipped(layout, target).replace([*copies, *contents.generated, shipped.operators, shipped.manifest])
     for destination, path in copies.items():
         files.copy(path, destination)
-    for link in links:
-        files.remove(link)
-        link.symlink_to(LIBRARY)
+    contents.generate()
     files.write_text(shipped.operators, job.requirement.operators)
     describe_shipped(job).write(shipped.manifest)
 

@@ -5,6 +5,7 @@ import logging
 from ortsmith.devices import device_for
 from ortsmith.devices.roster import devices_for
 from ortsmith.errors import OrtsmithError
+from ortsmith.formats.verification import verify_archive, verify_wheels, with_formats
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
 from ortsmith.manifest import Manifest, Verification, describe_shipped
@@ -26,6 +27,9 @@ def run(job: Job) -> None:
     manifest.model_copy(update={"verification": verification}).write(path)
     for problem in verification.provider_problems:
         log.warning("%s: %s.", job.subject, problem)
+    for name, of_format in verification.formats.items():
+        if of_format.status == "unverified":
+            log.warning("%s/%s is unverified: %s.", job.subject, name, of_format.reason)
     if verification.status == "unverified":
         log.warning("%s is unverified: %s.", job.subject, verification.reason)
     elif verification.status == "failed":
@@ -37,16 +41,20 @@ def _verify(job: Job, manifest: Manifest) -> Verification:
     verifications = []
     for reserved in devices_for(job, manifest.runtime.needs):
         with reserved as device:
-            verification = verify_shipped(job, manifest, device)
+            verification = with_formats(verify_shipped(job, manifest, device), verify_archive(job, manifest, device))
             providers = verify_providers(job, manifest, device)
             verifications.append(verification.model_copy(update={"providers": providers}))
     if not verifications:
         return Verification(status="unverified", reason=f"nothing here runs it: {device_for(target, job.plan)}")
     first, *others = sorted(verifications, key=lambda verification: verification.status != "failed")
-    return first.model_copy(update={"others": tuple(others)})
+    return with_formats(first.model_copy(update={"others": tuple(others)}), verify_wheels(job, manifest))
 
 
 def _failure(job: Job, verification: Verification) -> str:
+    subject = job.subject
+    if not any(verdict.problems for verdict in verification.models.values()):
+        name, verification = next(entry for entry in verification.formats.items() if entry[1].status == "failed")
+        subject += f"/{name}"
     failed = {slug: verdict for slug, verdict in verification.models.items() if verdict.problems}
     lines = [f"{job.plan.models[slug].where}: {problem}" for slug in failed for problem in failed[slug].problems]
     shipped = job.layout.shipped(job.subject)
@@ -56,4 +64,4 @@ def _failure(job: Job, verification: Verification) -> str:
     if any(verdict.outputs for verdict in failed.values()):
         remedy += " If the differences are acceptable, set the model's `tolerance`."
     count = f"{len(failed)} of {len(verification.models)} models"
-    return "\n".join([f"{job.subject}: verification failed for {count} on {verification.device}:", *lines, remedy])
+    return "\n".join([f"{subject}: verification failed for {count} on {verification.device}:", *lines, remedy])

@@ -30,6 +30,7 @@ class TrainingRun:
 class Trainer:
     device: Device
     program: Path
+    library: Path
     shipped: Shipped
     files: TrainingFolder
     """The shipped ones."""
@@ -44,12 +45,21 @@ class Trainer:
         prepared = PreparedTraining.read(work.record)
         program = job.layout.runtime(job.subject, job.runtime_key).trainer
         batches = [work.batch(number) for number in range(prepared.batches)]
-        return cls(device, program, shipped, shipped.training(model.slug), model.settings.training, prepared, batches)
+        return cls(
+            device,
+            program,
+            job.library,
+            shipped,
+            shipped.training(model.slug),
+            model.settings.training,
+            prepared,
+            batches,
+        )
 
     @contextmanager
     def run(self, steps: int, checkpoint: Path | None = None, threads: int = 1) -> Iterator[TrainingRun]:
         """Trains in a process of its own, taking the batches in turn. Its checkpoint lasts until the block ends."""
-        command: list[str | Path] = [self.program, self.shipped.library, checkpoint or self.files.checkpoint]
+        command: list[str | Path] = [self.program, self.library, checkpoint or self.files.checkpoint]
         command += [*self.files.graphs, *map(str, (threads, self.settings.learning_rate, steps))]
         for companion in self.shipped.companions:
             command += ["--preload", companion]

@@ -85,7 +85,7 @@ class Runner:
         program = job.layout.runtime(job.subject, job.runtime_key).runner
         shipped = job.layout.shipped(job.subject)
         custom = job.layout.shipped_custom_libraries(job.subject)
-        return cls(device, program, shipped.library, session_config, shipped.companions, custom_libraries=custom)
+        return cls(device, program, job.library, session_config, shipped.companions, custom_libraries=custom)
 
     @contextmanager
     def run(self, scenario: Scenario) -> Iterator[Recording]:

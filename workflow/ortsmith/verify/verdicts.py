@@ -1,8 +1,10 @@
 """Runs shipped models on their stored cases and judges the outputs."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Protocol, get_args
 
 from ortsmith import files
 from ortsmith.config.schema import Level, Tolerance
@@ -19,10 +21,30 @@ from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
 from ortsmith.verify.options import SessionOptions
 from ortsmith.verify.runner import Loading, RunError, Runner, Scenario
+from ortsmith.verify.values import Value
+
+
+class Outputs(Protocol):
+    def outputs(self, case: int) -> dict[str, Value]: ...
+
+
+class ModelRunner(Protocol):
+    """A program that runs models with a library, on a device."""
+
+    @property
+    def device(self) -> Device: ...
+
+    @property
+    def program(self) -> Path: ...
+
+    @property
+    def library(self) -> Path: ...
+
+    def run(self, scenario: Scenario) -> AbstractContextManager[Outputs]: ...
 
 
 def verify_model(
-    runner: Runner, ort: Path, conversion: Conversion, tolerance: Tolerance | None = None, level: Level = "all"
+    runner: ModelRunner, ort: Path, conversion: Conversion, tolerance: Tolerance | None = None, level: Level = "all"
 ) -> ModelVerdict:
     converted = ConvertedModel.read(conversion.record)
     limits = Limits.of(tolerance, converted.precision)
@@ -48,7 +70,7 @@ def verify_model(
     )
 
 
-def _with_loadable(verdict: ModelVerdict, runner: Runner, job: Job, model: PlannedModel) -> ModelVerdict:
+def _with_loadable(verdict: ModelVerdict, runner: ModelRunner, job: Job, model: PlannedModel) -> ModelVerdict:
     """A full build optimizes the `.onnx` file as it loads, so each level runs other kernels."""
     path, conversion = job.layout.shipped(job.subject).loadable(model.slug), job.layout.conversion(model)
     for level in get_args(Level):
@@ -65,9 +87,13 @@ def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Veri
 
 
 def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification:
+    return verify_with(Runner.of_shipped(job, device, manifest.session_config), job, manifest)
+
+
+def verify_with(runner: ModelRunner, job: Job, manifest: Manifest, form: str = "shared") -> Verification:
     """Runs each model that has not already passed with the very same files, limits and device."""
-    runner = Runner.of_shipped(job, device, manifest.session_config)
-    passed = job.layout.work / "verified" / job.subject / key_of(device.name, device.fingerprint)
+    device = runner.device
+    passed = job.layout.work / "verified" / job.subject / key_of(device.name, device.fingerprint, form)
     common = key_of(
         file_digest(runner.library),
         file_digest(runner.program),
@@ -94,7 +120,7 @@ def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification
         if manifest.features.full:
             verdict = _with_loadable(verdict, runner, job, model)
         if model.training_key:
-            verdict = with_training(verdict, Trainer.of(job, device, model))
+            verdict = with_training(verdict, replace(Trainer.of(job, device, model), library=runner.library))
         if not verdict.problems:
             verdict.write(passed / key)
         return key, verdict

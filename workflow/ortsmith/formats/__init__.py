@@ -1,0 +1,1 @@
+"""The forms that a runtime is shipped in besides the shared library: a static archive and Python wheels."""

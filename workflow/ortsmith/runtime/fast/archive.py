@@ -1,0 +1,62 @@
+"""A static archive of the very machine code that the shared library's link generated.
+
+It holds one object, in which only the C API is global. So the link-time optimizer still saw every caller, the
+user's linker meets no bitcode, and no symbol can clash with their own protobuf or Abseil.
+"""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from ortsmith import processes
+from ortsmith.platforms.toolchain import Toolchain
+
+GENERATED = "generated.o"
+# The final link adds its own, to fit its C library.
+_SYSTEM = re.compile(r"crt\w*\.o|\w+_nonshared\.a")
+_INPUT = re.compile(r"^(.+\.[ao])(?:\((.+)\))?$", re.MULTILINE)
+_ELF = b"\x7fELF"
+
+
+def tracing_flags(scratch: Path) -> list[str]:
+    """They make the linker print its inputs and keep its machine code."""
+    return ["-Wl,--trace", "-Xlinker", f"--lto-obj-path={scratch / GENERATED}"]
+
+
+def write_archive(trace: str, scratch: Path, exports: Collection[str], toolchain: Toolchain, archive: Path) -> None:
+    def run(tool: str, *arguments: str | Path) -> None:
+        command = [toolchain.tool(tool), *arguments]
+        processes.run(command, f"{toolchain.target.name}: cannot make the static library", cwd=scratch)
+
+    inputs = sorted(scratch.glob(f"{GENERATED}*"))
+    members: dict[Path, list[str]] = {}
+    for name, member in _INPUT.findall(trace):
+        path = Path(name)
+        if _SYSTEM.fullmatch(path.name):
+            continue
+        if member:
+            members.setdefault(path, []).append(member)
+        elif _is_machine_code(path):
+            inputs.append(path)
+    for path, names in members.items():
+        # Given whole, it would also supply what the shared library imports from libstdc++.so.
+        if path.name == "libstdc++.a":
+            run("llvm-ar", "x", path, *names)
+            inputs += [scratch / name for name in names]
+        else:
+            inputs.append(path)
+    # Left in a group, a function that is now local would be discarded in favour of the user's of that name.
+    # No --gc-sections: in a relocatable link it drops the unwind tables.
+    run("ld.lld", "--relocatable", "--force-group-allocation", *inputs, "-o", "onnxruntime.o")
+    unneeded = ["--strip-debug", "--remove-section=.comment", "--remove-section=.llvm_addrsig"]
+    # Like a shared library's, its constructors run before the program's, which may make a global Ort::Env.
+    early = "--rename-section=.init_array=.init_array.102"
+    run("llvm-objcopy", *unneeded, early, *(f"--keep-global-symbol={name}" for name in exports), "onnxruntime.o")
+    run("llvm-ar", "rcsD", archive, "onnxruntime.o")
+
+
+def _is_machine_code(path: Path) -> bool:
+    if not path.exists():  # the driver compiled a source on the way, to bitcode
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_ELF)) == _ELF
