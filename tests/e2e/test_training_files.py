@@ -9,6 +9,7 @@ from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.layout import Layout
 from ortsmith.locations import Cache
+from ortsmith.models.discover import input_digests
 from ortsmith.stages import training
 from ortsmith.training.records import PreparedTraining
 from support.conversions import plan_of, save
@@ -18,7 +19,8 @@ from support.training import blobs, classifier, convolutional, write_batches
 
 def prepared(folder, source, **settings):
     plan = plan_of(folder, {"m": {"path": source, "training": {"loss": "cross_entropy", "steps": 4} | settings}})
-    model = plan.models["m"].model_copy(update={"training_key": "k"})
+    digests = input_digests(plan.models["m"].settings, "m")
+    model = plan.models["m"].model_copy(update={"training_key": "k", "ingredients": digests})
     plan = plan.model_copy(update={"cache": Cache.of_user(), "models": {"m": model}})
     training.run(Job(plan, model.id, 1, folder))
     return Layout(plan).training(model)

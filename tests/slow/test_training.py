@@ -72,7 +72,7 @@ def test_the_head_of_a_real_model_trains(project):
 
 
 def test_a_resumed_run_is_the_uninterrupted_one(trainer):
-    with trainer.run(10) as whole, trainer.run(4) as first, trainer.run(6, first.checkpoint) as second:
+    with trainer.run(10) as whole, trainer.run(4) as first, trainer.run(6, after=first) as second:
         assert first.course.steps + second.course.steps == whole.course.steps
 
 

@@ -135,6 +135,7 @@ def test_patches_apply_in_order_as_they_are_really_saved(tmp_path):
     [
         (PATCH.format("a.cc", "zero", "one"), "0.patch does not apply"),
         (PATCH.format("b.cc", "one", "two"), "0.patch does not apply"),
+        (PATCH.format("x/../../0.patch", "one", "two"), "0.patch does not apply"),
         (PATCH.format("docs/a.md", "one", "two"), "changes nothing"),
         ("", "changes nothing"),
     ],

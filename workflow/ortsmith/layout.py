@@ -90,6 +90,10 @@ class TrainingFolder:
     def batch(self, number: int) -> Path:
         return self.folder / "batches" / f"{number}.inputs"
 
+    @property
+    def batches(self) -> list[Path]:
+        return sorted(self.batch(0).parent.glob("*.inputs"), key=lambda path: int(path.stem))
+
 
 @dataclass(frozen=True)
 class RuntimeFolder:

@@ -98,4 +98,6 @@ def _files(job: Job) -> list[Path]:
     for slug, model in job.plan.models.items():
         conversion = job.layout.conversion(model)
         paths += [shipped.model(slug), *map(conversion.inputs, range(ConvertedModel.read(conversion.record).cases))]
+    for model in job.plan.trained:
+        paths += [job.layout.runtime(job.subject, job.runtime_key).trainer, *job.layout.training(model).batches]
     return paths

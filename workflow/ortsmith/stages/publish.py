@@ -30,6 +30,7 @@ def run(job: Job) -> None:
     files.keep_only(layout.stamp("download", "any").parent, ids)
     files.keep_only(layout.trainings, [model.id for model in job.plan.trained])
     outdated.keep_logs(layout, "training", [f"{model.id}-{model.training_key}" for model in job.plan.trained])
+    outdated.keep_logs(layout, "custom", [f"{target}-{key}" for target, key in job.plan.custom_keys.items()])
     batches = {batch.id for batch in batches_of(job.plan)}
     files.keep_only(layout.batch_stamp("any").parent, batches)
     for step in ("convert", "download"):

@@ -11,6 +11,7 @@ import onnx
 
 from ortsmith import files
 from ortsmith.job import Job
+from ortsmith.models.discover import refuse_changed
 from ortsmith.models.fetch import model_file
 from ortsmith.models.onnx_file import read_onnx_file
 from ortsmith.models.protos import all_nodes
@@ -56,9 +57,8 @@ def run(job: Job) -> None:
     if after >= before:
         log.warning("%s: the loss goes from %.4g to %.4g. Try another `learning_rate`.", where, before, after)
     needs = joined([read_ort_file(path) for path in folder.graphs]).needs
-    prepared = PreparedTraining(
-        inputs=inputs, trainable=tuple(trainable), batches=batches, expected=course, needs=needs
-    )
+    prepared = PreparedTraining(inputs=inputs, trainable=tuple(trainable), expected=course, needs=needs)
+    refuse_changed(model.settings, model.where, model.ingredients)
     prepared.write(folder.record)
 
 

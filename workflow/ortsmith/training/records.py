@@ -21,7 +21,6 @@ class PreparedTraining(Record):
     inputs: tuple[str, ...]
     """In the order that a step takes them, which is also that of the stored batches."""
     trainable: tuple[str, ...]
-    batches: int
     expected: Course
     """The stock wheel's, in one uninterrupted run."""
     needs: GraphNeeds

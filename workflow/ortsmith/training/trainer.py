@@ -20,7 +20,8 @@ from ortsmith.verify.runner import read_record, time_limit
 class TrainingRun:
     course: Course
     checkpoint: Path
-    """As the device saved it, with the optimizer's state and the number of steps done."""
+    """As the device saved it, with the optimizer's state."""
+    steps_done: int
     load_ns: int
     step_ns: list[int]
     peak_bytes: int
@@ -44,7 +45,6 @@ class Trainer:
         work, shipped = job.layout.training(model), job.layout.shipped(job.subject)
         prepared = PreparedTraining.read(work.record)
         program = job.layout.runtime(job.subject, job.runtime_key).trainer
-        batches = [work.batch(number) for number in range(prepared.batches)]
         return cls(
             device,
             program,
@@ -53,14 +53,15 @@ class Trainer:
             shipped.training(model.slug),
             model.settings.training,
             prepared,
-            batches,
+            work.batches,
         )
 
     @contextmanager
-    def run(self, steps: int, checkpoint: Path | None = None, threads: int = 1) -> Iterator[TrainingRun]:
+    def run(self, steps: int, after: TrainingRun | None = None, threads: int = 1) -> Iterator[TrainingRun]:
         """Trains in a process of its own, taking the batches in turn. Its checkpoint lasts until the block ends."""
-        command: list[str | Path] = [self.program, self.library, checkpoint or self.files.checkpoint]
-        command += [*self.files.graphs, *map(str, (threads, self.settings.learning_rate, steps))]
+        checkpoint, done = (after.checkpoint, after.steps_done) if after else (self.files.checkpoint, 0)
+        command: list[str | Path] = [self.program, self.library, checkpoint, *self.files.graphs]
+        command += map(str, (threads, self.settings.learning_rate, steps, done))
         for companion in self.shipped.companions:
             command += ["--preload", companion]
         command += self.batches
@@ -70,6 +71,7 @@ class Trainer:
             yield TrainingRun(
                 course=Course(**{name: record[name].tolist() for name in Course.model_fields}),
                 checkpoint=TrainingFolder(Path(scratch)).checkpoint,
+                steps_done=done + steps,
                 load_ns=record["load_ns"].item(),
                 step_ns=record["step_ns"].tolist(),
                 peak_bytes=record["peak_bytes"].item(),

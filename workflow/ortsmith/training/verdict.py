@@ -26,7 +26,7 @@ def with_training(verdict: ModelVerdict, trainer: Trainer) -> ModelVerdict:
     settings, prepared = trainer.settings, trainer.prepared
     half = settings.steps // 2
     try:
-        with trainer.run(half) as first, trainer.run(settings.steps - half, first.checkpoint) as second:
+        with trainer.run(half) as first, trainer.run(settings.steps - half, after=first) as second:
             steps = first.course.steps + second.course.steps
             course = Course(before=first.course.before, steps=steps, after=second.course.after)
     except RunError as error:

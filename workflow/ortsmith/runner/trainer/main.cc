@@ -7,10 +7,9 @@
 namespace {
 
 constexpr char kUsage[] =
-    "usage: trainer LIBRARY CHECKPOINT TRAINING EVAL OPTIMIZER THREADS LEARNING_RATE STEPS\n"
+    "usage: trainer LIBRARY CHECKPOINT TRAINING EVAL OPTIMIZER THREADS LEARNING_RATE STEPS FIRST_STEP\n"
     "               [--preload LIBRARY]... BATCH...\n";
-constexpr int kFixedArguments = 9;
-constexpr char kStepsDone[] = "steps_done";
+constexpr int kFixedArguments = 10;
 
 const OrtTrainingApi* api = nullptr;
 OrtCheckpointState* state = nullptr;
@@ -35,19 +34,6 @@ void load_session(char** paths, int threads) {
   check(ort->SetIntraOpNumThreads(options, threads));
   check(api->CreateTrainingSession(env, options, state, paths[1], paths[2], paths[3], &session));
   ort->ReleaseSessionOptions(options);
-}
-
-// A checkpoint that no run has saved has no count.
-int64_t steps_done() {
-  OrtPropertyType type;
-  void* value;
-  if (OrtStatus* absent = api->GetProperty(state, kStepsDone, allocator, &type, &value)) {
-    ort->ReleaseStatus(absent);
-    return 0;
-  }
-  const int64_t done = *static_cast<int64_t*>(value);
-  check(ort->AllocatorFree(allocator, value));
-  return done;
 }
 
 template <typename Pass>
@@ -90,7 +76,7 @@ int main(int argc, char** argv) {
   Array<float> before(batch_count), losses(steps), after(batch_count);
   Array<int64_t> step_ns(steps);
   evaluate(batches, before);
-  int64_t done = steps_done();
+  int64_t done = atoi(argv[9]);
   for (int i = 0; i < steps; ++i, ++done) {
     snprintf(step, sizeof step, "training step %lld", (long long)done);
     const Batch batch(batches[done % batch_count]);
@@ -104,7 +90,6 @@ int main(int argc, char** argv) {
   evaluate(batches, after);
 
   snprintf(step, sizeof step, "saving the checkpoint");
-  check(api->AddProperty(state, kStepsDone, OrtIntProperty, &done));
   check(api->SaveCheckpoint(state, "checkpoint", /* include_optimizer_state */ true));
   {
     const int64_t peak = memory_bytes("VmHWM:");
