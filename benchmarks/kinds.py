@@ -29,7 +29,7 @@ def run(work: Path) -> Iterator[dict[str, object]]:
         yield {
             "case": f"training {name}",
             "bytes": project.library.stat().st_size,
-            "inputs": timings.inputs,
+            "shapes": timings.inputs,
             **verdict.model_dump()["training"] | {"trainable": len(verdict.training.trainable)},
             **timings.training[0].model_dump(),
         }
