@@ -16,6 +16,7 @@ from ortsmith.tuning.choices import Candidate
 from ortsmith.tuning.contest import Contest
 from ortsmith.tuning.ranking import best_of
 from ortsmith.tuning.search import Venue, choose
+from ortsmith.tuning.sensitivity import fewest
 from ortsmith.verify.values import read_values
 from support.conversions import plan_of
 from support.networks import TOLERANCE, dense, save_samples, with_an_outlier
@@ -69,6 +70,11 @@ def test_only_the_sensitive_node_stays_in_float(tmp_path):
     choice = search(tmp_path, with_an_outlier(), WheelRunner({"DynamicQuantizeMatMul": 0.5}))
     assert choice.steps[-1].kept_float == ("fragile",)
     assert "cosine" in named(choice, "dynamic_int8").rejected
+
+
+@pytest.mark.parametrize(("needed", "found"), [(1, 1), (3, 3), (7, 7), (9, 10), (20, 20), (99, 20)])
+def test_few_more_nodes_than_needed_stay_in_float(needed, found):
+    assert fewest(20, lambda count: count >= needed) == found
 
 
 def test_no_tolerance_means_no_loss(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from ortsmith.errors import OrtsmithError
 from ortsmith.transforms.blocked import minimal_block_sizes
+from ortsmith.transforms.lifting import lift_convolutions
 from ortsmith.verify.limits import cosine
 from support.conversions import BOTH, converted, floats, model
 from support.networks import TOLERANCE, convolutional, dense, in_constant_nodes, lossy, save_samples, weights
@@ -231,6 +232,22 @@ def test_fuse_transformer_joins_a_residual_and_its_normalization(tmp_path):
     result = converted(tmp_path, model(text, opset=11, w=weights(64, 64), **constants), optimize="fuse_transformer")
     assert "SkipLayerNormalization" in {node.op_type for node in graph_for(result).graph.node}
     assert np.allclose(outputs(result)["y"], result.expected()["y"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("opset", "options"),
+    [(11, "pads = [2, 1], strides = [2]"), (18, 'auto_pad = "SAME_LOWER"'), (18, "dilations = [2], group = 2")],
+)
+def test_a_flat_convolution_gives_the_same_in_two_dimensions(opset, options):
+    text = f"g (float[1, 10, 9] x) => (float[1, 16, t] y) {{ [c] y = Conv<{options}>(x, w, b) }}"
+    source = model(text, opset, w=weights(16, 5 if "group" in options else 10, 3), b=weights(16))
+    flat, lifted = source.SerializeToString(), lift_convolutions(source)
+    assert [node.op_type for node in lifted.graph.node][-3:] == ["Unsqueeze", "Conv", "Squeeze"]
+    results = [
+        onnxruntime.InferenceSession(each).run(None, {"x": floats(1, 10, 9)})
+        for each in (flat, lifted.SerializeToString())
+    ]
+    assert np.allclose(*results, atol=1e-5)
 
 
 def test_calibration_and_judging_use_different_samples(tmp_path):

@@ -40,4 +40,4 @@ def write_edition(
         converted = write_ort(file, settings, target.family, path, partial(layout.save_blocked, plan))
         if any(operator.domain == DOMAIN for operator in converted.required):
             return converted
-    raise NoEffect("`nchwc`: it finds no float convolution in two dimensions")
+    raise NoEffect("`nchwc`: it finds no float convolution that can take this layout")

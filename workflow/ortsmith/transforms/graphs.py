@@ -18,6 +18,7 @@ from ortsmith.models.sessions import open_session
 
 # Below these, a scale and the nodes to apply it cost more than they save.
 SMALLEST_WEIGHT, SMALLEST_CHANNEL = 64, 2
+AXES_AS_INPUT_OPSET = 13
 
 
 class StepError(Exception):
@@ -111,6 +112,11 @@ def prune(graph: GraphProto) -> set[str]:
     for entries in (graph.initializer, graph.value_info):
         keep(entries, lambda each: each.name in needed)
     return needed
+
+
+def prune_all(model: ModelProto) -> None:
+    for graph in reversed(list(all_graphs(model))):
+        prune(graph)
 
 
 def replace_nodes(graph: GraphProto, replacement: Callable[[NodeProto], Sequence[NodeProto] | None]) -> int:

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper, shape_inference
 
 from ortsmith.models.protos import all_graphs
-from ortsmith.transforms.graphs import NoEffect, add_constant, import_contrib, opset_of, prune, replace_nodes
+from ortsmith.transforms.graphs import (
+    AXES_AS_INPUT_OPSET,
+    NoEffect,
+    add_constant,
+    import_contrib,
+    opset_of,
+    prune,
+    replace_nodes,
+)
 
 Pattern: TypeAlias = "str | float | tuple[Any, ...]"
 """A name for any value, a constant of one element, or an operator and the patterns of its inputs."""
@@ -40,7 +48,6 @@ TANH_GELU = tuple(
 )
 
 ONE_HOT_PRODUCT = (("MatMul", ("Cast", ("Equal", "x", "classes")), "table"),)
-AXES_AS_INPUT_OPSET = 13
 
 
 def simplify(model: ModelProto) -> ModelProto:

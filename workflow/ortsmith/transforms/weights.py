@@ -18,7 +18,7 @@ from ortsmith.transforms.graphs import (
     channel_axis,
     import_contrib,
     opset_of,
-    prune,
+    prune_all,
     replace_nodes,
     weighted_nodes,
 )
@@ -58,7 +58,7 @@ def quantize_tables(model: ModelProto, kept: Collection[str]) -> int:
 
     graphs = list(all_graphs(model))
     count = sum(replace_nodes(graph, partial(lookup, graph)) for graph in graphs)
-    _prune_all(model)
+    prune_all(model)
     return count
 
 
@@ -80,7 +80,7 @@ def split_gemms(model: ModelProto) -> None:
 
     for graph in list(all_graphs(model)):
         replace_nodes(graph, partial(split, graph))
-    _prune_all(model)
+    prune_all(model)
 
 
 def weights_int8(model: ModelProto, options: Lossy) -> ModelProto:
@@ -101,7 +101,7 @@ def weights_int8(model: ModelProto, options: Lossy) -> ModelProto:
             graph.node.insert(0, helper.make_node("DequantizeLinear", inputs, [name], axis=axis))
     if not count + len(restored):
         raise NoEffect(NO_WEIGHTS)
-    _prune_all(model)
+    prune_all(model)
     return model
 
 
@@ -133,7 +133,7 @@ def weights_int4(model: ModelProto, options: Int4) -> ModelProto:
     graphs = list(all_graphs(model))
     if not count + sum(replace_nodes(graph, partial(product, graph)) for graph in graphs):
         raise NoEffect(NO_WEIGHTS)
-    _prune_all(model)
+    prune_all(model)
     import_contrib(model)
     return model
 
@@ -177,8 +177,3 @@ def _lacks_half(node: NodeProto, opset: int) -> bool:
     constraints = defs.get_schema(node.op_type, opset, node.domain).type_constraints
     allowed = [each.allowed_type_strs for each in constraints]
     return any("tensor(float)" in types and "tensor(float16)" not in types for types in allowed)
-
-
-def _prune_all(model: ModelProto) -> None:
-    for graph in reversed(list(all_graphs(model))):
-        prune(graph)

@@ -20,6 +20,7 @@ from ortsmith.targets import Family
 from ortsmith.transforms import interface, weights
 from ortsmith.transforms.fusion import fuse_transformer
 from ortsmith.transforms.graphs import StepError, check_nodes, folded, opset_of
+from ortsmith.transforms.lifting import lift_convolutions, may_have_flat_convolutions
 from ortsmith.transforms.opset import raise_opset
 from ortsmith.transforms.simplify import simplify
 
@@ -39,7 +40,7 @@ class Workshop:
         self._made: dict[str, OnnxFile] = {}
 
     def graph(self, steps: Sequence[Step], family: Family) -> OnnxFile:
-        """Raises a StepError that names the step. `nchwc` is left to conversion."""
+        """Raises a StepError that names the step. `nchwc` is only prepared for."""
         return self._graph(self.resolved(steps, family))
 
     def prepared(self, steps: Sequence[Step], family: Family) -> ModelProto:
@@ -49,7 +50,8 @@ class Workshop:
 
     def resolved(self, steps: Sequence[Step], family: Family) -> list[Step]:
         """With all that the steps imply spelled out."""
-        resolved = [_for_family(step, family) for step in steps if not step.nchwc]
+        lifts = may_have_flat_convolutions(self.file.model)
+        resolved = [_for_family(step, family) for step in steps if lifts or not step.nchwc]
         needed = max((LOWEST_OPSETS.get(step.name, 0) for step in steps), default=0)
         if needed > max([opset_of(self.file.model), *(step.opset or 0 for step in steps)]):
             # First, because the opset converter does not know fused operators.
@@ -64,7 +66,9 @@ class Workshop:
             folder = self._scratch / key
             folder.mkdir(parents=True, exist_ok=True)
             with _blamed_on(step):
-                model = self._folded(earlier) if step.is_lossy or step.simplify else onnx.load(source.path)
+                model = (
+                    self._folded(earlier) if step.is_lossy or step.simplify or step.nchwc else onnx.load(source.path)
+                )
                 onnx.save(self._apply(step, model, folder), folder / "result.onnx")
             made = read_onnx_file(folder / "result.onnx", self.file.where, folder)
             disabled = ";".join(UNDONE_BY[each.name] for each in steps if each.name in UNDONE_BY)
@@ -93,6 +97,8 @@ class Workshop:
             return raise_opset(model, step.opset)
         if step.simplify:
             return simplify(model)
+        if step.nchwc:
+            return lift_convolutions(model)
         if step.fuse_transformer:
             return fuse_transformer(model)
         if step.weights_int8:

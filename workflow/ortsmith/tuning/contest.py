@@ -24,7 +24,7 @@ from ortsmith.transforms.editions import write_edition
 from ortsmith.transforms.fusion import may_be_transformer
 from ortsmith.transforms.graphs import NoEffect, StepError
 from ortsmith.transforms.workshop import Workshop
-from ortsmith.tuning.sensitivity import most_sensitive_first
+from ortsmith.tuning.sensitivity import fewest, most_sensitive_first
 from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
 from ortsmith.verify.values import read_values
@@ -120,18 +120,19 @@ class Contest:
                     yield from self._whole_then_mixed(base.steps, step, target)
 
     def _whole_then_mixed(self, base: Steps, step: Step, target: Target) -> Iterator[Entry]:
-        """If the whole model is out of tolerance, twice as many nodes stay in float each time, until it is not."""
+        """If the whole model is out of tolerance, its most sensitive nodes stay in float."""
         entry = self.entry((*base, step), target)
         yield self._with_calibration_verdict(entry)
         if not entry.ort or not (step.dynamic_int8 or step.static_int8) or self._is_promising(entry):
             return
-        ranked, mixed = self._ranking(entry.steps, target), None
-        for count in (2**power for power in range(len(ranked).bit_length()) if 2**power < len(ranked)):
-            mixed = self.entry((*base, step.keeping_float(ranked[:count])), target)
-            if not mixed.ort or self._is_promising(mixed):
-                break
-        if mixed:
-            yield self._with_calibration_verdict(mixed)
+        ranked = self._ranking(entry.steps, target)
+
+        def keeping(count: int) -> Entry:
+            return self.entry((*base, step.keeping_float(ranked[:count])), target)
+
+        if len(ranked) > 1:
+            count = fewest(len(ranked) - 1, lambda count: self._is_promising(keeping(count)))
+            yield self._with_calibration_verdict(keeping(count))
 
     def _ranking(self, steps: Steps, target: Target) -> list[str]:
         step, model = self._workshop.resolved(steps, target.family)[-1], self._workshop.prepared(steps, target.family)
@@ -142,7 +143,8 @@ class Contest:
             return []
 
     def _is_promising(self, entry: Entry) -> bool:
-        return not (self._rehearse(entry, self.subject.set_apart) or self._rehearse(entry, self.subject.judging))
+        cases = (self.subject.set_apart, self.subject.judging)
+        return entry.ort is not None and not any(self._rehearse(entry, each) for each in cases)
 
     def _with_calibration_verdict(self, entry: Entry) -> Entry:
         problem = entry.ort and self._rehearse(entry, self.subject.set_apart)

@@ -1,7 +1,7 @@
 """Which nodes lose most by quantization."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from ortsmith.verify.values import Value, read_values
 
 SWITCH = "ortsmith/switch"
 MOST_CASES = 8
+HALVINGS = 2
 
 
 def most_sensitive_first(model: ModelProto, step: Step, cases: Sequence[Path], scratch: Path) -> list[str]:
@@ -42,6 +43,19 @@ def most_sensitive_first(model: ModelProto, step: Step, cases: Sequence[Path], s
         for name, number in numbers.items():
             errors[name] += sum(map(_error, session.run(None, {**inputs, SWITCH: np.array(number)}), exact))
     return sorted(errors, key=lambda name: -errors[name])
+
+
+def fewest(most: int, suffices: Callable[[int], bool]) -> int:
+    """A small count that suffices, or else `most`. Each try is slow, so it doubles and then halves a few times."""
+    lacking, count = 0, 1
+    while not suffices(count):
+        if count == most:
+            return most
+        lacking, count = count, min(most, 2 * count)
+    for _ in range(HALVINGS):
+        if (middle := (lacking + count) // 2) > lacking:
+            lacking, count = (lacking, middle) if suffices(middle) else (middle, count)
+    return count
 
 
 def _operators(step: Step) -> set[str]:
