@@ -58,7 +58,18 @@ def tree_with_tensor_attributes():
     return source
 
 
+def nested_ifs(depth):
+    body = "y0 = Neg(x)"
+    for n in range(1, depth + 1):
+        then, otherwise = f"t () => (float[2] y{n - 1}) {{ {body} }}", f"e () => (float[2] z{n}) {{ z{n} = Abs(x) }}"
+        body = f"y{n} = If <then_branch = {then}, else_branch = {otherwise}> (c)"
+    return model(f"g (float[2] x, bool c) => (float[2] y{depth}) {{ {body} }}")
+
+
+RECURSIVE = '<domain: "my", opset_import: ["my": 1]> F (a) => (b) { b = my.F(a) }'
 MODELS = {
+    "nest 25 deep, and the limit is 16": nested_ifs(25),
+    "`F` calls itself": model(NEG.replace("Neg", "my.F") + RECURSIVE, imports=', "my": 1'),
     'IR version 11 .*Set `onnxruntime` to "1.23.2"': model(NEG, ir=11),
     'opset 24, .*Set `onnxruntime` to "1.24.1"': model(NEG, opset=24),
     "a release after": model(NEG, opset=99),

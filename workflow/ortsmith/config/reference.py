@@ -17,6 +17,7 @@ INTRODUCTION = """\
 
 Settings live in `config/config.yaml`, or in the file given with `--configfile`. Only the models are required.
 Paths are relative to the working directory. An unknown key, a repeated key or a bad value is refused, with its line.
+A config may have 1 MB, 200,000 values and 20 levels.
 Editors can check the file against [`config/config.schema.json`](../config/config.schema.json).
 
 ```yaml

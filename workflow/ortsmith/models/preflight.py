@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
+from ortsmith.models.nesting import check_nesting
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.protos import all_graphs, all_nodes, pb
 from ortsmith.models.sessions import custom_libraries, onnxruntime
@@ -33,6 +34,7 @@ RELEASES = (
 
 def preflight(file: OnnxFile, families: Collection[Family]) -> None:
     _check_versions(file)
+    check_nesting(file)
     _check_value_types(file)
     functions = {(function.domain, function.name) for function in file.model.functions}
     for node in all_nodes(file.model):
