@@ -37,6 +37,7 @@ def plan_with(folder, monkeypatch, settings):
         ("optimize: [auto, {keep_outputs: y}]", "put it before `auto`"),
         ("optimize: [nchwc, simplify]", "`nchwc` must be the last step"),
         ("optimize: {simplify: true, opset: 17}", "give each step as an entry of a list"),
+        ("optimize:\n      - fp16:", "write its name without a colon"),
         ("optimize: keep_outputs", "`keep_outputs` needs a value"),
         ("optimize: top_k", "`top_k` needs a value"),
     ],

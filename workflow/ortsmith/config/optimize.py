@@ -149,7 +149,9 @@ class Step(Settings):
     @model_validator(mode="after")
     def _one_transform(self) -> Self:
         given = [value for _, value in self if value is not None]
-        if len(given) != 1:
+        if not given:
+            raise ValueError("this step is empty. For a step's defaults, write its name without a colon")
+        if len(given) > 1:
             raise ValueError("give each step as an entry of a list, such as `[simplify, {opset: 17}, dynamic_int8]`")
         if not given[0]:
             raise ValueError(f"`{self.name}` would do nothing. Remove the step")
