@@ -13,7 +13,7 @@ from ortsmith.keys import code_key, key_of
 from ortsmith.layout import ARCHIVE
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
-from ortsmith.runtime.fast import archive, bindings, flags
+from ortsmith.runtime.fast import archive, bindings, flags, partitions
 from ortsmith.runtime.fast.attribution import attribute
 from ortsmith.runtime.fast.closure import Closure
 from ortsmith.runtime.fast.compiler import Compiler, Object
@@ -75,11 +75,14 @@ class _Build:
                 exports, toolchain = self.project.exports, self.order.toolchain
                 archive.write_archive(trace, Path(scratch), exports, toolchain, library.with_name(ARCHIVE))
 
-        return self._complete(self.project, self.compiler, link)
+        objects, found = self._complete(self.project, self.compiler, link)
+        if self.order.planned.target.is_elf and partitions.needs_single(library, found, self.order.toolchain):
+            link([*self._command(self.project, objects, found), partitions.SINGLE])
+        return objects, found
 
     def link_extension(self, python: Python, extension: Path) -> None:
         def link(command: Sequence[str]) -> None:
-            self._run_linker(command, extension)
+            self._run_linker([*command, partitions.SINGLE], extension)  # the bindings use the C++ API
             bindings.check_imports(extension)
 
         log.info("%s: building the bindings for Python %s", self.name, python.version)
@@ -95,7 +98,7 @@ class _Build:
         while True:
             objects, found = closure.resolve()
             try:
-                link(self._command(project, [objects[position] for position in sorted(found.linked)], found.undefined))
+                link(self._command(project, objects, found))
                 break
             except OrtsmithError as error:
                 if "undefined" not in str(error):
@@ -108,11 +111,12 @@ class _Build:
         log.info("%s: compiled %d sources, and linked %d of %d", self.name, *counts)
         return objects, found
 
-    def _command(self, project: Project, objects: list[Object], undefined: list[str]) -> list[str]:
+    def _command(self, project: Project, compiled: list[Object], found: Reach) -> list[str]:
+        objects = [compiled[position] for position in sorted(found.linked)]
         # The linker keeps the first copy of an inline function, and the hot one is the one to keep.
         inputs = [str(each.path) for each in sorted(objects, key=lambda each: not flags.is_hot(each.unit))]
         defined = {symbol for each in objects for symbol in each.symbols.strong}
-        inputs += self.order.toolchain.link_arguments(undefined, defined, self.folder)
+        inputs += self.order.toolchain.link_arguments(found.undefined, defined, self.folder)
         compiler, *settings = project.link
         return [
             compiler,
