@@ -2,5 +2,5 @@
 
 from typing import Literal
 
-Format = Literal["shared", "static", "aar"]
+Format = Literal["shared", "static", "wheel", "aar"]
 PythonVersion = Literal["3.10", "3.11", "3.12", "3.13"]

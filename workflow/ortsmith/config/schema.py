@@ -19,7 +19,7 @@ from pydantic import (
 from ortsmith.config.android import AndroidSettings
 from ortsmith.config.apple import AppleSettings
 from ortsmith.config.custom import CMakeName, CustomLibrary, LibraryName
-from ortsmith.config.formats import Format
+from ortsmith.config.formats import Format, PythonVersion
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 from ortsmith.config.training import TrainingSettings
@@ -192,6 +192,8 @@ class BuildSettings(Settings):
     """`false` is smaller, but errors abort the process."""
     formats: Annotated[tuple[Format, ...], *one_or_more(Format)] = ("shared",)
     """What to ship. Each target gets those that exist for it. `aar` packs the Android targets with the Java API."""
+    python_versions: Annotated[tuple[PythonVersion, ...], *one_or_more(PythonVersion, min_length=0)] = ()
+    """The CPython versions that get a `wheel`. Without any, the one that runs ortsmith."""
     embed_models: bool = False
     """Also ship each model as a C array."""
     providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()

@@ -12,10 +12,11 @@ from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import code_key, key_of
 from ortsmith.plan import PlannedModel, PlannedTarget
-from ortsmith.targets import HOSTS, TARGETS, Target
+from ortsmith.targets import TARGETS, Target
 
 INGREDIENT = "formats"
 ELF_TARGETS = tuple(name for name, target in TARGETS.items() if target.is_elf)
+WHEEL_TARGETS = ("linux-x86_64", "linux-aarch64")
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,10 @@ class Formats:
     @classmethod
     def of(cls, target: Target, config: Config) -> Self:
         """A target that none of the formats exists for gets the shared library."""
-        asked: set[str] = set(config.build.formats)
+        asked = set(config.build.formats)
         static = "static" in asked and target.name in ELF_TARGETS
-        versions = ["{}.{}".format(*sys.version_info)]
-        wheel = "wheel" in asked and target.name in HOSTS
+        versions = config.build.python_versions or ["{}.{}".format(*sys.version_info)]
+        wheel = "wheel" in asked and target.name in WHEEL_TARGETS
         pythons = tuple(Python(version, target.machine) for version in sorted(set(versions)) if wheel)
         in_aar = "aar" in asked and target.system == "android"
         return cls("shared" in asked or in_aar or not (static or wheel), static, pythons)
@@ -57,13 +58,25 @@ def array_name(slug: str) -> str:
 
 def check_formats(loaded: LoadedConfig, targets: Collection[Target], models: Collection[PlannedModel]) -> None:
     build, where = loaded.config.build, loaded.where("build", "formats")
-    for name, possible in (("static", ELF_TARGETS), ("wheel", HOSTS)):
+    for name, possible in (("static", ELF_TARGETS), ("wheel", WHEEL_TARGETS)):
         if name not in build.formats:
             continue
         if not any(target.name in possible for target in targets):
             raise OrtsmithError(f"{where}: `{name}` needs one of these in `targets`: {', '.join(possible)}.")
         if build.engine != "fast":
             raise OrtsmithError(f"{where}: only the fast engine makes `{name}`. Remove `build.engine`.")
+    if "wheel" in build.formats and not build.exceptions:
+        raise OrtsmithError(
+            f"{loaded.where('build', 'exceptions')}: Python's bindings report errors as exceptions. "
+            "Set it to true, or take `wheel` out of `build.formats`."
+        )
+    if "wheel" in build.formats and (build.kind == "full" or any(model.settings.training for model in models)):
+        raise OrtsmithError(
+            f"{where}: a `wheel` is only for inference on `.ort` files, so goes with neither `training` nor "
+            "`build.kind: full`. Make it with a config of its own."
+        )
+    if build.python_versions and "wheel" not in build.formats:
+        raise OrtsmithError(f"{loaded.where('build', 'python_versions')}: add `wheel` to `build.formats`.")
     embedded: dict[str, PlannedModel] = {}
     for model in models if build.embed_models else ():
         name = array_name(model.slug)

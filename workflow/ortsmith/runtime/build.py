@@ -103,8 +103,8 @@ def _strip(order: Order, unstripped: Path, library: Path) -> None:
 
 def _link_archive(order: Order, runtime: RuntimeFolder, system: list[str]) -> None:
     """As a C project would, so that the runner can load and verify the archive's code."""
-    flags = ["-shared", "-s", "-fuse-ld=lld", "-nostdlib++", "-Wl,--no-undefined,--undefined=OrtGetApiBase"]
-    libraries: processes.Command = [runtime.archive, *(f"-l{name}" for name in system)]
+    flags = ["-shared", "-s", "-fuse-ld=lld", "-nostdlib++", "-Wl,--gc-sections,--no-undefined"]
+    libraries: processes.Command = ["-Wl,--undefined=OrtGetApiBase", runtime.archive, *(f"-l{name}" for name in system)]
     command = [*order.toolchain.compiler, *flags, *libraries, "-o", runtime.linked_archive]
     processes.run(command, f"{order.planned.target.name}: the static library does not link", env=order.environment)
 

@@ -1,0 +1,215 @@
+"""The static library and the wheel, used the way their users would."""
+
+import json
+import os
+import runpy
+import shlex
+import shutil
+import subprocess
+import unicodedata
+import zipfile
+from pathlib import Path
+
+import pytest
+from benchmarks.serving import EXAMPLE, Environment, installed_bytes, serving
+
+from ortsmith import processes
+from ortsmith.environments.conda import ensure_environment
+from ortsmith.environments.converter import ensure_converter
+from ortsmith.locations import PROJECT
+from support.real import HOST, RealProject
+
+C_PROGRAM = PROJECT / "examples/c_program"
+WITH_GCC = pytest.mark.skipif(not shutil.which("g++"), reason="needs the machine's own GCC")
+# A C++ program's part: it has the library's inner symbols for its own, and uses the library before `main`.
+RIVAL = """
+#include <onnxruntime_cxx_api.h>
+
+#include <cstdlib>
+#include <cstring>
+
+static Ort::Env env;
+static const bool was_refused = [] {
+  try {
+    const int64_t length = INT64_C(1) << 58;  // makes the library throw and catch std::bad_alloc
+    Ort::Value::CreateTensor<float>(Ort::AllocatorWithDefaultOptions(), &length, 1);
+  } catch (const Ort::Exception& error) {
+    if (strstr(error.what(), "bad_alloc")) return true;
+  }
+  abort();
+}();
+"""
+
+
+@pytest.fixture(scope="module")
+def langid():
+    return runpy.run_path(str(PROJECT / "models/make_langid.py"))
+
+
+@pytest.fixture(scope="module")
+def project(default_project, tmp_path_factory):
+    build = {"formats": ["shared", "static", "wheel"], "embed_models": True}
+    project = RealProject.create(tmp_path_factory.mktemp("formats"), default_project.cache, build=build)
+    project.run("verify")
+    return project
+
+
+@pytest.fixture(scope="module")
+def shipped(project, tmp_path_factory):
+    """Moved, as nothing in it may name the place where it was made."""
+    return shutil.copytree(project.path / "results" / HOST, tmp_path_factory.mktemp("moved") / "my sdk", symlinks=True)
+
+
+@pytest.fixture(scope="module")
+def environment(shipped, tmp_path_factory):
+    (wheel,) = shipped.glob("wheels/*.whl")
+    return Environment.create(tmp_path_factory.mktemp("venv"), wheel, "-r", EXAMPLE / "requirements.txt")
+
+
+@pytest.fixture(scope="module")
+def service(environment, shipped):
+    with serving(environment, shipped / "models/langid.ort") as started:
+        yield started
+
+
+def run(*command, **options):
+    return processes.run(command, "It failed", **options)
+
+
+def llvm_tool(project, name):
+    return ensure_environment("toolchain", project.plan.cache) / "bin" / name
+
+
+def build_with_cmake(project, source, shipped, folder):
+    cmake = ensure_environment("build-tools", project.plan.cache) / "bin/cmake"
+    ninja = ["-GNinja", f"-DCMAKE_MAKE_PROGRAM={cmake.with_name('ninja')}"]
+    run(cmake, "-S", source, "-B", folder, *ninja, f"-DCMAKE_PREFIX_PATH={shipped}")
+    run(cmake, "--build", folder)
+    return folder / "langid"
+
+
+def assert_names_the_languages(program, langid, **options):
+    assert run(program, *langid["SAMPLES"], **options).split() == list(langid["SAMPLES"].values())
+
+
+def test_each_format_ran_every_model(project):
+    manifest = project.manifest()
+    formats = manifest.verification.formats
+    assert sorted(Path(name).suffix for name in formats) == [".a", ".whl"]
+    for name, verification in formats.items():
+        assert name in manifest.files
+        assert (verification.status, verification.device) == ("passed", "local")
+        assert set(verification.models) == {"langid", "magika", "vad"}
+
+
+def test_other_formats_leave_the_shared_library_as_it_was(project, default_project):
+    assert project.library().read_bytes() == default_project.library().read_bytes()
+
+
+@WITH_GCC
+def test_a_c_program_links_the_archive_through_find_package(project, shipped, langid, tmp_path):
+    program = build_with_cmake(project, C_PROGRAM, shipped, tmp_path)
+    assert_names_the_languages(program, langid)
+    assert "onnxruntime" not in run("ldd", program)
+
+
+@WITH_GCC
+def test_the_package_finds_the_shared_library(project, shipped, langid, tmp_path):
+    source = shutil.copytree(C_PROGRAM, tmp_path / "source")
+    lists = source / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("onnxruntime::static", "onnxruntime::onnxruntime"))
+    program = build_with_cmake(project, source, shipped, tmp_path / "build")
+    assert_names_the_languages(program, langid)
+    assert "libonnxruntime.so.1" in run("ldd", program)
+
+
+@WITH_GCC
+@pytest.mark.skipif(not shutil.which("pkg-config"), reason="needs pkg-config")
+@pytest.mark.parametrize("package", ["libonnxruntime", "libonnxruntime-static"])
+def test_pkg_config_gives_flags_that_link(project, langid, tmp_path, package):
+    shipped = project.path / "results" / HOST
+    variables = os.environ | {
+        "PKG_CONFIG_PATH": str(shipped / "lib/pkgconfig"),
+        "LD_LIBRARY_PATH": str(shipped / "lib"),
+    }
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", package, env=variables))
+    run("gcc", C_PROGRAM / "langid.c", shipped / "models/langid.c", *flags, "-o", tmp_path / "langid")
+    assert_names_the_languages(tmp_path / "langid", langid, env=variables)
+
+
+@WITH_GCC
+def test_the_archive_keeps_its_protobuf_and_abseil_to_itself(project, shipped, langid, tmp_path):
+    archive, nm = shipped / "lib/libonnxruntime.a", llvm_tool(project, "llvm-nm")
+    exported = run(nm, "-j", "--defined-only", "--extern-only", archive).split()
+    assert {name for name in exported if not name.startswith("Ort")} == {"onnxruntime.o:"}
+    inner = {name for name in run(nm, "-j", "--defined-only", archive).split() if name.isidentifier()}
+    inner = {name for name in inner if name.startswith(("_ZN6google8protobuf", "_ZN4absl"))}
+    assert len(inner) > 50
+    rivals = "\n".join(f'extern "C" void {name}() {{ abort(); }}' for name in inner)
+    (tmp_path / "rival.cc").write_text(RIVAL + rivals)
+    sources = [tmp_path / "rival.cc", C_PROGRAM / "langid.c", shipped / "models/langid.c"]
+    run("g++", f"-I{shipped / 'include'}", *sources, archive, "-pthread", "-ldl", "-o", tmp_path / "langid")
+    assert_names_the_languages(tmp_path / "langid", langid)
+
+
+def test_the_wheel_is_at_most_a_quarter_of_the_stock_one(project, environment):
+    stock = ensure_converter(project.plan.cache, project.plan.config.onnxruntime)
+    assert 0 < installed_bytes(environment.packages, "onnxruntime*") <= installed_bytes(stock, "onnxruntime*") / 4
+
+
+def test_the_wheel_carries_its_licences(shipped):
+    with zipfile.ZipFile(next(shipped.glob("wheels/*.whl"))) as wheel:
+        licences = {Path(name).name for name in wheel.namelist() if ".dist-info/licenses/" in name}
+    assert licences == {"LICENSE", "ThirdPartyNotices.txt", "LICENSE-pybind11"}
+
+
+def test_the_installed_wheel_has_the_python_api(environment, shipped):
+    script = Path(__file__).with_name("uses_the_wheel.py")
+    done = subprocess.run(
+        [environment.python, "-I", "-Werror", script, shipped, PROJECT], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+
+
+def test_the_service_agrees_with_scikit_learn(service, langid):
+    pipeline, texts = langid["train"](), [*langid["SAMPLES"], "МОЙ брат, 42 книгу!", "Perché\0 città"]
+    predictions = service.predict(texts)
+    assert [each["language"] for each in predictions] == list(pipeline.predict(texts))
+    assert [each["probability"] for each in predictions] == pytest.approx(
+        pipeline.predict_proba(texts).max(1), abs=1e-5
+    )
+    assert service.predict([unicodedata.normalize("NFD", text) for text in texts]) == predictions
+
+
+@pytest.mark.parametrize("texts", [[""], ["1 2 3", ""], ["日本語"], ["zz " * 666] * 256])
+def test_the_service_names_no_language_for_text_it_cannot_read(service, texts):
+    assert [each["language"] for each in service.predict(texts)] == [None] * len(texts)
+
+
+@pytest.mark.parametrize("texts", [[], "one", [1], ["\ud800"], ["a" * 2001], ["a"] * 257])
+def test_the_service_refuses_bad_requests(service, texts):
+    status, answer = service.post(json.dumps({"texts": texts}).encode())
+    assert (status, json.loads(answer)["detail"][0]["loc"][:2]) == (422, ["body", "texts"])
+
+
+def test_the_service_refuses_a_huge_body_unread(service):
+    connection = service.connection
+    connection.request("POST", "/predict", headers={"Content-Type": "application/json", "Content-Length": str(10**9)})
+    assert connection.getresponse().status == 413
+    connection.close()
+
+
+def test_a_format_that_is_dropped_leaves_no_file(project, default_project, tmp_path):
+    copy = RealProject(
+        shutil.copytree(project.path, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns("source")),
+        project.cache,
+    )
+    copy.configure(build={})
+    copy.run("verify")
+
+    def shipped_files(of):
+        results = of.path / "results"
+        return {path.relative_to(results) for folder in (HOST, "symbols") for path in (results / folder).rglob("*")}
+
+    assert shipped_files(copy) == shipped_files(default_project)
+    assert not copy.manifest().verification.formats
