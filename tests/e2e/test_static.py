@@ -1,21 +1,14 @@
-"""The static library and the wheel, used the way their users would."""
+"""The static library, the CMake package and pkg-config, used the way their users would."""
 
-import json
 import os
 import runpy
 import shlex
 import shutil
-import subprocess
-import unicodedata
-import zipfile
-from pathlib import Path
 
 import pytest
-from benchmarks.serving import EXAMPLE, Environment, installed_bytes, serving
 
 from ortsmith import processes
 from ortsmith.environments.conda import ensure_environment
-from ortsmith.environments.converter import ensure_converter
 from ortsmith.locations import PROJECT
 from support.real import HOST, RealProject
 
@@ -48,7 +41,7 @@ def langid():
 
 @pytest.fixture(scope="module")
 def project(default_project, tmp_path_factory):
-    build = {"formats": ["shared", "static", "wheel"], "embed_models": True}
+    build = {"formats": ["shared", "static"], "embed_models": True}
     project = RealProject.create(tmp_path_factory.mktemp("formats"), default_project.cache, build=build)
     project.run("verify")
     return project
@@ -58,18 +51,6 @@ def project(default_project, tmp_path_factory):
 def shipped(project, tmp_path_factory):
     """Moved, as nothing in it may name the place where it was made."""
     return shutil.copytree(project.path / "results" / HOST, tmp_path_factory.mktemp("moved") / "my sdk", symlinks=True)
-
-
-@pytest.fixture(scope="module")
-def environment(shipped, tmp_path_factory):
-    (wheel,) = shipped.glob("wheels/*.whl")
-    return Environment.create(tmp_path_factory.mktemp("venv"), wheel, "-r", EXAMPLE / "requirements.txt")
-
-
-@pytest.fixture(scope="module")
-def service(environment, shipped):
-    with serving(environment, shipped / "models/langid.ort") as started:
-        yield started
 
 
 def run(*command, **options):
@@ -92,14 +73,12 @@ def assert_names_the_languages(program, langid, **options):
     assert run(program, *langid["SAMPLES"], **options).split() == list(langid["SAMPLES"].values())
 
 
-def test_each_format_ran_every_model(project):
+def test_it_ran_every_model(project):
     manifest = project.manifest()
-    formats = manifest.verification.formats
-    assert sorted(Path(name).suffix for name in formats) == [".a", ".whl"]
-    for name, verification in formats.items():
-        assert name in manifest.files
-        assert (verification.status, verification.device) == ("passed", "local")
-        assert set(verification.models) == {"langid", "magika", "vad"}
+    ((name, verification),) = manifest.verification.formats.items()
+    assert name.endswith(".a") and name in manifest.files
+    assert (verification.status, verification.device) == ("passed", "local")
+    assert set(verification.models) == {"langid", "magika", "vad"}
 
 
 def test_other_formats_leave_the_shared_library_as_it_was(project, default_project):
@@ -150,53 +129,6 @@ def test_the_archive_keeps_its_protobuf_and_abseil_to_itself(project, shipped, l
     sources = [tmp_path / "rival.cc", C_PROGRAM / "langid.c", shipped / "models/langid.c"]
     run("g++", f"-I{shipped / 'include'}", *sources, archive, "-pthread", "-ldl", "-o", tmp_path / "langid")
     assert_names_the_languages(tmp_path / "langid", langid)
-
-
-def test_the_wheel_is_at_most_a_quarter_of_the_stock_one(project, environment):
-    stock = ensure_converter(project.plan.cache, project.plan.config.onnxruntime)
-    assert 0 < installed_bytes(environment.packages, "onnxruntime*") <= installed_bytes(stock, "onnxruntime*") / 4
-
-
-def test_the_wheel_carries_its_licences(shipped):
-    with zipfile.ZipFile(next(shipped.glob("wheels/*.whl"))) as wheel:
-        licences = {Path(name).name for name in wheel.namelist() if ".dist-info/licenses/" in name}
-    assert licences == {"LICENSE", "ThirdPartyNotices.txt", "LICENSE-pybind11"}
-
-
-def test_the_installed_wheel_has_the_python_api(environment, shipped):
-    script = Path(__file__).with_name("uses_the_wheel.py")
-    done = subprocess.run(
-        [environment.python, "-I", "-Werror", script, shipped, PROJECT], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
-
-
-def test_the_service_agrees_with_scikit_learn(service, langid):
-    pipeline, texts = langid["train"](), [*langid["SAMPLES"], "МОЙ брат, 42 книгу!", "Perché\0 città"]
-    predictions = service.predict(texts)
-    assert [each["language"] for each in predictions] == list(pipeline.predict(texts))
-    assert [each["probability"] for each in predictions] == pytest.approx(
-        pipeline.predict_proba(texts).max(1), abs=1e-5
-    )
-    assert service.predict([unicodedata.normalize("NFD", text) for text in texts]) == predictions
-
-
-@pytest.mark.parametrize("texts", [[""], ["1 2 3", ""], ["日本語"], ["zz " * 666] * 256])
-def test_the_service_names_no_language_for_text_it_cannot_read(service, texts):
-    assert [each["language"] for each in service.predict(texts)] == [None] * len(texts)
-
-
-@pytest.mark.parametrize("texts", [[], "one", [1], ["\ud800"], ["a" * 2001], ["a"] * 257])
-def test_the_service_refuses_bad_requests(service, texts):
-    status, answer = service.post(json.dumps({"texts": texts}).encode())
-    assert (status, json.loads(answer)["detail"][0]["loc"][:2]) == (422, ["body", "texts"])
-
-
-def test_the_service_refuses_a_huge_body_unread(service):
-    connection = service.connection
-    connection.request("POST", "/predict", headers={"Content-Type": "application/json", "Content-Length": str(10**9)})
-    assert connection.getresponse().status == 413
-    connection.close()
 
 
 def test_a_format_that_is_dropped_leaves_no_file(project, default_project, tmp_path):
