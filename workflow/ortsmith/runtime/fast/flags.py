@@ -15,6 +15,7 @@ COMPILE = (
     "-D__FILE__=__FILE_NAME__",
     "-D__PRETTY_FUNCTION__=__func__",
 )
+# wasm-ld lacks most of what LINK adds, and partitions would drop the constructor of the C++ API: see partitions.py.
 WASM_LINK = (
     *WHOLE_PROGRAM,
     "-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0",  # crashes LLVM 19, and serves only retpolines
