@@ -1,7 +1,9 @@
-"""The static library and wheels for another processor and other Pythons."""
+"""The static library and wheels for another processor, other Pythons, and custom operators."""
 
 import pytest
 
+from support.conversions import save
+from support.custom import SOURCE, clipping_model
 from support.real import RealProject
 
 
@@ -19,3 +21,11 @@ def test_they_run_the_default_models(real_cache, tmp_path, target, python, devic
     for _, verification in (archive, wheel):
         assert (verification.status, verification.device, len(verification.models)) == ("passed", device, 3)
     assert not project.library(target).exists()
+
+
+def test_they_load_custom_operators(real_cache, tmp_path):
+    save(clipping_model(), tmp_path / "clip.onnx")
+    settings = {"models": {"clip": "clip.onnx"}, "custom_operators": {"ops": {"source": str(SOURCE)}}}
+    project = RealProject.create(tmp_path, real_cache, build={"formats": ["static", "wheel"]}, **settings)
+    project.run("verify")
+    assert [each.status for each in project.manifest().verification.formats.values()] == ["passed", "passed"]
