@@ -11,7 +11,7 @@ from ortsmith.devices import LocalDevice
 from ortsmith.devices.sensors import Hardware
 from ortsmith.errors import OrtsmithError
 
-NAMES = ("builds", "sizes", "scaling", "kinds", "transforms", "commands", "conformance", "web", "service")
+NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "web", "service")
 
 
 def main() -> None:

@@ -52,7 +52,8 @@ class NodeTest:
         try:
             session = open_session(self.model)
             names = [output.name for output in session.get_outputs()]
-            return not self.problems(dict(zip(names, session.run(None, self.values("input")), strict=True)))
+            inputs = self.values("input")  # kept, as an output may share their memory
+            return not self.problems(dict(zip(names, session.run(None, inputs), strict=True)))
         except Exception:  # the wheel's exceptions have no closer common base
             return False
 

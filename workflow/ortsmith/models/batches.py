@@ -1,5 +1,6 @@
 """Many small models share conversion jobs, since starting a job takes far longer than converting one of them."""
 
+import os
 from dataclasses import dataclass
 
 from ortsmith.keys import key_of
@@ -29,4 +30,8 @@ def _is_small(model: PlannedModel) -> bool:
     settings = model.settings
     if settings.is_remote or settings.optimize or model.training_key or not settings.path:
         return False
-    return settings.path.stat().st_size <= SMALL_BYTES and not external_files(settings.path)
+    room = SMALL_BYTES - settings.path.stat().st_size
+    if room < 0:  # spares a search of its bytes
+        return False
+    data = [settings.path.parent / name for name in external_files(settings.path)]
+    return sum(path.stat().st_size for path in data if os.path.isfile(path)) <= room  # noqa: PTH113
