@@ -12,8 +12,9 @@ from benchmarks.cost import Cost, cost_of
 from benchmarks.workloads import Models
 from ortsmith import files
 from ortsmith.config.load import load_config
+from ortsmith.folders import LIBRARY
 from ortsmith.keys import key_of
-from ortsmith.layout import LIBRARY, Layout
+from ortsmith.layout import Layout
 from ortsmith.locations import PROJECT, Cache
 from ortsmith.outcomes import Requirements
 from ortsmith.planning import make_plan

@@ -8,7 +8,7 @@ import onnx
 from uv import find_uv_bin
 
 from ortsmith import files, processes
-from ortsmith.config.schema import Tolerance
+from ortsmith.config.models import Tolerance
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import Cache

@@ -14,8 +14,9 @@ from ortsmith import files
 from ortsmith.config.load import load_config
 from ortsmith.devices import LocalDevice
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import Conversion
 from ortsmith.job import Job
-from ortsmith.layout import Conversion, Layout
+from ortsmith.layout import Layout
 from ortsmith.locations import Cache
 from ortsmith.manifest import Manifest
 from ortsmith.operators.coverage import lacking

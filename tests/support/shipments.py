@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ortsmith import files
-from ortsmith.config.schema import Config, ModelSettings
+from ortsmith.config.models import ModelSettings
+from ortsmith.config.schema import Config
 from ortsmith.job import Job
 from ortsmith.layout import Layout
 from ortsmith.locations import Cache

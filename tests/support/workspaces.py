@@ -14,7 +14,8 @@ import yaml
 
 from ortsmith import files
 from ortsmith.config.load import load_config
-from ortsmith.layout import Layout, RuntimeFolder
+from ortsmith.folders import RuntimeFolder
+from ortsmith.layout import Layout
 from ortsmith.locations import PROJECT, Cache
 from ortsmith.outcomes import Runtime
 from ortsmith.planning import make_plan

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ortsmith.config.load import load_config
-from ortsmith.config.schema import Tolerance
+from ortsmith.config.models import Tolerance
 from ortsmith.errors import OrtsmithError
 from ortsmith.planning import make_plan
 from ortsmith.verify.accuracy import Accuracy

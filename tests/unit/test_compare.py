@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ortsmith.config.schema import Tolerance
+from ortsmith.config.models import Tolerance
 from ortsmith.verify.compare import Comparison
 from ortsmith.verify.limits import Limits
 

@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from ortsmith.config.schema import ModelSettings
+from ortsmith.config.models import ModelSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest
 from ortsmith.locations import Cache

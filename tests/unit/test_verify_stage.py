@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ortsmith import files
-from ortsmith.config.schema import Config, ConvertSettings, Tolerance
+from ortsmith.config.models import ConvertSettings, Tolerance
+from ortsmith.config.schema import Config
 from ortsmith.devices import QemuDevice
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from ortsmith.config.models import Level
 from ortsmith.config.optimize import Step
-from ortsmith.config.schema import Level
 from ortsmith.job import Job
 from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime

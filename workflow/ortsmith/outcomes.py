@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from ortsmith.config.schema import Provider
+from ortsmith.config.build import Provider
 from ortsmith.keys import key_of
 from ortsmith.plan import PlannedTarget
 from ortsmith.record import Record

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from ortsmith.config.schema import Config, ModelSettings
+from ortsmith.config.models import ModelSettings
+from ortsmith.config.schema import Config
 from ortsmith.locations import Cache
 from ortsmith.record import Record
 from ortsmith.targets import Family, Target

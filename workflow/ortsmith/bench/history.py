@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from ortsmith import files
 from ortsmith.bench.results import Baseline, DeviceBenchmarks, Latency
-from ortsmith.config.schema import BenchmarkSettings
+from ortsmith.config.benchmark import BenchmarkSettings
 from ortsmith.devices.sensors import Hardware
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of

@@ -2,7 +2,7 @@
 
 import itertools
 
-from ortsmith.config.schema import BenchmarkSettings
+from ortsmith.config.benchmark import BenchmarkSettings
 from ortsmith.outcomes import Features
 from ortsmith.verify.options import SessionOptions
 

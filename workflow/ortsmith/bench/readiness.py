@@ -3,7 +3,7 @@
 import logging
 import time
 
-from ortsmith.config.schema import BenchmarkSettings
+from ortsmith.config.benchmark import BenchmarkSettings
 from ortsmith.devices.device import Device, DeviceError
 from ortsmith.devices.sensors import State
 

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Literal, Self
 
-from ortsmith.config.schema import BenchmarkSettings, ProviderMode
+from ortsmith.config.benchmark import BenchmarkSettings, ProviderMode
 from ortsmith.devices.sensors import Hardware, State
 from ortsmith.placement import Placement
 from ortsmith.record import Record

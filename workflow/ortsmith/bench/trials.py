@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ortsmith.bench.readiness import wait_until_ready
 from ortsmith.bench.results import Latency, Measurement, Trial
-from ortsmith.config.schema import Provider
+from ortsmith.config.build import Provider
 from ortsmith.job import Job
 from ortsmith.placement import ProviderVerdict, failed_operator
 from ortsmith.verify.options import SessionOptions

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from ortsmith.cli.conversion_options import add_convert_option
-from ortsmith.config.schema import ConvertSettings
+from ortsmith.config.models import ConvertSettings
 from ortsmith.environments import converter
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import OPERATORS, Shipped
 from ortsmith.keys import file_digest
-from ortsmith.layout import OPERATORS, Shipped
 from ortsmith.locations import Cache
 from ortsmith.manifest import Manifest
 from ortsmith.operators.parse import read_operators

@@ -3,7 +3,7 @@
 import argparse
 from typing import get_args
 
-from ortsmith.config.schema import ConvertSettings
+from ortsmith.config.models import ConvertSettings
 
 
 def add_convert_option(parser: argparse.ArgumentParser, name: str) -> None:

@@ -7,7 +7,8 @@ from typing import get_args
 
 from ortsmith import files
 from ortsmith.cli.conversion_options import add_convert_option
-from ortsmith.config.schema import Config, ConvertSettings
+from ortsmith.config.models import ConvertSettings
+from ortsmith.config.schema import Config
 from ortsmith.environments import converter
 from ortsmith.errors import OrtsmithError
 from ortsmith.locations import Cache

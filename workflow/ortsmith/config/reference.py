@@ -1,4 +1,4 @@
-"""The JSON Schema and the reference page. Run as a module, it rewrites both from `schema.py`."""
+"""The JSON Schema and the reference page. Run as a module, it rewrites both from the classes of settings."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ Schema = dict[str, Any]
 INTRODUCTION = """\
 # Configuration
 
-<!-- Generated from workflow/ortsmith/config/schema.py by `python -m ortsmith.config.reference`. -->
+<!-- Generated from workflow/ortsmith/config/ by `python -m ortsmith.config.reference`. -->
 
 Settings live in `config/config.yaml`, or in the file given with `--configfile`. Only the models are required.
 Paths are relative to the working directory. An unknown key, a repeated key or a bad value is refused, with its line.

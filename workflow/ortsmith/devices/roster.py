@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ortsmith import files
-from ortsmith.config.schema import DeviceSettings
+from ortsmith.config.benchmark import DeviceSettings
 from ortsmith.devices import Device, android, device_for
 from ortsmith.devices.adb import AdbLink, attached_serials
 from ortsmith.devices.device import DeviceError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith import files, processes
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.build import BuildSettings
 from ortsmith.environments.conda import ensure_environment, environment_key
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from ortsmith.folders import ARCHIVE, LIBRARY
 from ortsmith.formats.choice import Formats
-from ortsmith.layout import ARCHIVE, LIBRARY
 from ortsmith.outcomes import Runtime
 
 _ALWAYS_LINKED = ("c", "gcc_s")

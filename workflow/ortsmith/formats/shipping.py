@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Self
 
 from ortsmith import files
+from ortsmith.folders import LIBRARY, RuntimeFolder
 from ortsmith.formats import arrays
 from ortsmith.formats.choice import ELF_TARGETS, array_name
 from ortsmith.formats.finders import finder_files
 from ortsmith.job import Job
-from ortsmith.layout import LIBRARY, RuntimeFolder
 from ortsmith.outcomes import Runtime
 
 

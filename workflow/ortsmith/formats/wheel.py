@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ortsmith.environments.python import Python
-from ortsmith.layout import OPERATORS
+from ortsmith.folders import OPERATORS
 
 FOLDER = "wheels"
 

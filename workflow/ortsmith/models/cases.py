@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ortsmith.config.schema import ModelSettings
-from ortsmith.layout import Conversion
+from ortsmith.config.models import ModelSettings
+from ortsmith.folders import Conversion
 from ortsmith.models.interface import inputs_of
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.reference import Case, generated_cases, given_cases

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ortsmith.config.schema import ConvertSettings
+from ortsmith.config.models import ConvertSettings
 from ortsmith.models.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.models.protos import all_nodes, pb, subgraphs

@@ -4,7 +4,7 @@ import hashlib
 import logging
 from pathlib import Path
 
-from ortsmith.config.schema import ModelSettings
+from ortsmith.config.models import ModelSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest
 from ortsmith.models.external import external_files

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ortsmith.config.document import UNUSABLE
 from ortsmith.config.load import LoadedConfig
-from ortsmith.config.schema import ModelSettings
+from ortsmith.config.models import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest, key_of, tree_digests
 from ortsmith.models.external import external_files

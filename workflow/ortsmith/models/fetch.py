@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote, urljoin
 
 from ortsmith import files
-from ortsmith.config.schema import ModelSettings
+from ortsmith.config.models import ModelSettings
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import Cache

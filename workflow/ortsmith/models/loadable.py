@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from ortsmith import files
-from ortsmith.config.schema import ConvertSettings, Level
-from ortsmith.layout import Conversion
+from ortsmith.config.models import ConvertSettings, Level
+from ortsmith.folders import Conversion
 from ortsmith.models.conversion import write_ort
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.operators.ort_file import OrtFile, joined

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ortsmith.config.schema import ConvertSettings
+from ortsmith.config.models import ConvertSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.models.conversion import differs_by_family, write_ort
 from ortsmith.models.discover import onnx_files

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith.layout import Conversion
+from ortsmith.folders import Conversion
 from ortsmith.models.cases import store_cases
 from ortsmith.models.onnx_file import OnnxFile, read_onnx_file
 from ortsmith.models.preflight import preflight

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.build import BuildSettings
 from ortsmith.environments import sysroot
 from ortsmith.environments.conda import ensure_environment, environment_key
 from ortsmith.environments.emulator import Emulator, find_emulator

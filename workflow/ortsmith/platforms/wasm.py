@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.build import BuildSettings
 from ortsmith.environments.conda import ensure_environment, environment_key
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import key_of

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 
 from ortsmith import files
-from ortsmith.layout import OPERATORS, Layout, clear_stamps
+from ortsmith.folders import OPERATORS
+from ortsmith.layout import Layout, clear_stamps
 from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
 from ortsmith.targets import TARGETS

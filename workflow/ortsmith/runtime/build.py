@@ -8,9 +8,9 @@ from pathlib import Path
 from ortsmith import files, processes
 from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import ARCHIVE, RuntimeFolder
 from ortsmith.formats import finders, wheel
 from ortsmith.keys import PACKAGE, code_key, key_of
-from ortsmith.layout import ARCHIVE, RuntimeFolder
 from ortsmith.outcomes import Runtime, Sizes
 from ortsmith.runtime import elf, vendor, webassembly
 from ortsmith.runtime.fast import bindings

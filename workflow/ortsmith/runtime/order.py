@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 
 from ortsmith import host
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.build import BuildSettings
 from ortsmith.environments.converter import ensure_converter
 from ortsmith.formats.choice import Formats
 from ortsmith.job import Job

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ortsmith import files, processes
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import OPERATORS
 from ortsmith.keys import key_of
-from ortsmith.layout import OPERATORS
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import Linked
 from ortsmith.runtime.order import Order

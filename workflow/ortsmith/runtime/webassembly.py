@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from ortsmith import files, processes
+from ortsmith.folders import RuntimeFolder
 from ortsmith.keys import PACKAGE
-from ortsmith.layout import RuntimeFolder
 from ortsmith.runtime.elf import Dynamic
 from ortsmith.runtime.order import Order
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith import archives, files, host
-from ortsmith.config.schema import Config, SourceSettings
+from ortsmith.config.build import SourceSettings
+from ortsmith.config.schema import Config
 from ortsmith.downloads import DigestMismatch, Download, DownloadError, shown
 from ortsmith.errors import OrtsmithError, did_you_mean
 from ortsmith.keys import file_digest

@@ -1,8 +1,8 @@
 """Compiles one target's runtime, unless another run has just done so."""
 
 from ortsmith import files
+from ortsmith.folders import RuntimeFolder
 from ortsmith.job import Job
-from ortsmith.layout import RuntimeFolder
 from ortsmith.runtime.build import build_runtime
 from ortsmith.runtime.order import Order
 from ortsmith.store.runtimes import RuntimeStore

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortsmith import files
-from ortsmith.config.schema import ConvertSettings
+from ortsmith.config.models import ConvertSettings
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import Conversion
 from ortsmith.job import Job
 from ortsmith.keys import file_digest
-from ortsmith.layout import Conversion
 from ortsmith.models.conversion import differs_by_family, write_optimized, write_ort
 from ortsmith.models.dataflow import Dataflow
 from ortsmith.models.discover import refuse_changed

@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 
 from ortsmith import files
+from ortsmith.folders import OPERATORS
 from ortsmith.job import Job
-from ortsmith.layout import OPERATORS, clear_stamps
+from ortsmith.layout import clear_stamps
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.order import Order
 from ortsmith.runtime.reducer import reduce_kernels

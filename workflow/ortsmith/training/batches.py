@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ortsmith.config.schema import ModelSettings
+from ortsmith.config.models import ModelSettings
 from ortsmith.config.training import Loss, TrainingSettings
 from ortsmith.errors import OrtsmithError
 from ortsmith.models.conversion import open_original

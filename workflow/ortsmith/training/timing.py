@@ -6,7 +6,7 @@ from dataclasses import replace
 from ortsmith.bench.readiness import wait_until_ready
 from ortsmith.bench.results import Latency, TrainingTrial
 from ortsmith.bench.trials import NS_PER_MS
-from ortsmith.config.schema import BenchmarkSettings
+from ortsmith.config.benchmark import BenchmarkSettings
 from ortsmith.devices import Device
 from ortsmith.job import Job
 from ortsmith.plan import PlannedModel

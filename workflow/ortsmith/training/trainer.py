@@ -9,8 +9,8 @@ from typing import Self
 
 from ortsmith.config.training import TrainingSettings
 from ortsmith.devices import Device
+from ortsmith.folders import Shipped, TrainingFolder
 from ortsmith.job import Job
-from ortsmith.layout import Shipped, TrainingFolder
 from ortsmith.plan import PlannedModel
 from ortsmith.training.records import Course, PreparedTraining
 from ortsmith.verify.runner import read_record, time_limit

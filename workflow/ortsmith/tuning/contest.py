@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from ortsmith.config.models import Tolerance
 from ortsmith.config.optimize import Int4, Int8, Lossy, Objective, StaticInt8, Step
-from ortsmith.config.schema import Tolerance
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import Conversion
 from ortsmith.keys import key_of
-from ortsmith.layout import Conversion
 from ortsmith.models.dataflow import Dataflow
 from ortsmith.models.fetch import model_file
 from ortsmith.models.sessions import open_session, reason

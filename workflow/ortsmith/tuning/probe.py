@@ -9,8 +9,8 @@ from typing import Self
 
 from ortsmith.devices import Device, LocalDevice
 from ortsmith.devices.roster import devices_for
+from ortsmith.folders import RuntimeFolder, Shipped
 from ortsmith.job import Job
-from ortsmith.layout import RuntimeFolder, Shipped
 from ortsmith.manifest import session_config
 from ortsmith.operators.providers import for_target
 from ortsmith.outcomes import Runtime, Sizes

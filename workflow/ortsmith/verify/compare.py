@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ortsmith.layout import Conversion
+from ortsmith.folders import Conversion
 from ortsmith.manifest import OutputCheck
 from ortsmith.verify.accuracy import Accuracy
 from ortsmith.verify.limits import Cosine, Limit, Limits, cosine

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ortsmith.config.schema import Tolerance
+from ortsmith.config.models import Tolerance
 from ortsmith.outcomes import Precision
 from ortsmith.verify.values import Tensor
 

@@ -1,6 +1,7 @@
 """The session options that the runner can set."""
 
-from ortsmith.config.schema import ExecutionMode, Level, ModelLoading, ProviderMode
+from ortsmith.config.benchmark import ExecutionMode, ModelLoading, ProviderMode
+from ortsmith.config.models import Level
 from ortsmith.record import Record
 
 C_API = {"sequential": 0, "parallel": 1, "disable": 0, "basic": 1, "extended": 2, "all": 99}

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Protocol, get_args
 
 from ortsmith import files
-from ortsmith.config.schema import Level, Tolerance
+from ortsmith.config.models import Level, Tolerance
 from ortsmith.devices import Device
+from ortsmith.folders import Conversion
 from ortsmith.job import Job
 from ortsmith.keys import code_key, file_digest, key_of
-from ortsmith.layout import Conversion, Layout
+from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest, ModelVerdict, Verification, describe_shipped
 from ortsmith.outcomes import ConvertedModel
 from ortsmith.plan import Plan, PlannedModel

@@ -9,8 +9,8 @@ from pathlib import Path
 from ortsmith import files, processes
 from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
+from ortsmith.folders import ARCHIVE
 from ortsmith.keys import code_key, key_of
-from ortsmith.layout import ARCHIVE
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.fast import archive, bindings, flags, partitions

@@ -1,6 +1,6 @@
 """What the fast engine adds to ONNX Runtime's own flags."""
 
-from ortsmith.config.schema import BuildSettings
+from ortsmith.config.build import BuildSettings
 from ortsmith.runtime.fast.project import KERNELS, Unit
 from ortsmith.targets import Target
 

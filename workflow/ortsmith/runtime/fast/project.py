@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from ortsmith import files, processes
+from ortsmith.folders import OPERATORS
 from ortsmith.keys import code_key
-from ortsmith.layout import OPERATORS
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import UnsupportedTree

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from ortsmith.layout import OPERATORS
+from ortsmith.folders import OPERATORS
 from ortsmith.operators.parse import parse_operators
 from ortsmith.runtime.fast import dispatch, overlay, slicing, xnnpack
 from ortsmith.runtime.fast.implied import drop_implied_types

@@ -1,0 +1,132 @@
+"""The settings of one model, and of conversion."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    model_validator,
+)
+
+from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
+from ortsmith.config.settings import LocalPath, Settings
+from ortsmith.config.training import TrainingSettings
+
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Level = Literal["disable", "basic", "extended", "all"]
+
+
+class Tolerance(Settings):
+    """How far outputs may be from the original model's. Every limit that is set must hold."""
+
+    rtol: NonNegativeFloat | None = None
+    """Allowed error of each element, relative to the expected value."""
+    atol: NonNegativeFloat | None = None
+    """Allowed absolute error of each element."""
+    min_cosine: Fraction | None = None
+    """Lowest cosine similarity of each floating-point output."""
+    min_top1_agreement: Fraction | None = None
+    """Lowest share of rows whose largest element stays the same."""
+    min_accuracy: Fraction | None = None
+    """Lowest share of rows where the model's first output gives the class in the samples' `labels` array."""
+
+
+class Variant(Settings):
+    """Another version of a model, shipped as `<model>.<variant>`. What it leaves out is the model's."""
+
+    optimize: Steps | None = None
+    """Replaces the model's steps."""
+    samples: LocalPath | None = None
+    """Replaces the model's samples."""
+    shapes: dict[str, tuple[NonNegativeInt, ...]] | None = None
+    """Replaces the model's shapes."""
+    tolerance: Tolerance | None = None
+    """Replaces the model's tolerance."""
+
+
+class ModelSettings(Settings):
+    """One model. A plain string stands for `path`."""
+
+    path: LocalPath | None = None
+    """The `.onnx` file: on disk, or inside the `pypi` wheel or the `huggingface` repository."""
+    url: str | None = None
+    """Download the model from this address."""
+    pypi: str | None = None
+    """Take the model from this wheel, written `name==version`."""
+    huggingface: str | None = None
+    """Take the model from this repository, written `owner/name` or `owner/name@revision`."""
+    sha256: Sha256 | None = None
+    """Digest of the `.onnx` file. Required for `url`, `pypi` and `huggingface`."""
+    data_sha256: Sha256 | None = None
+    """Digest of the model's external data. The first download prints it."""
+    samples: LocalPath | None = None
+    """Inputs to verify with: an `.npz` of arrays by input name, or a folder of `.npz` or `test_data_set_*`."""
+    shapes: dict[str, tuple[NonNegativeInt, ...]] = {}
+    """Shapes of the generated inputs, by input name, when there are no samples."""
+    tolerance: Tolerance | None = None
+    """Replaces the default limits, which follow the model's precision."""
+    training: TrainingSettings | None = None
+    optimize: Steps = ()
+    """`auto`, or the [transforms](transforms.md) to apply. Lossy ones need `samples` and a `tolerance`."""
+    variants: dict[str, Variant] = {}
+    """More versions to ship and compare, by name."""
+
+    @property
+    def auto(self) -> Auto | None:
+        return self.optimize[-1].auto if self.optimize else None
+
+    @property
+    def interface_steps(self) -> tuple[Step, ...]:
+        return tuple(step for step in self.optimize if step.name in INTERFACE)
+
+    @property
+    def allows_loss(self) -> bool:
+        return bool(self.samples) and self.tolerance not in (None, Tolerance())
+
+    @property
+    def learns_from_samples(self) -> bool:
+        return self.allows_loss and any(step.auto or step.static_int8 for step in self.optimize)
+
+    def variant(self, name: str) -> Self:
+        changes = {setting: value for setting, value in self.variants[name] if value is not None}
+        return self.model_copy(update=changes | {"variants": {}, "training": None})
+
+    @model_validator(mode="after")
+    def _can_be_judged(self) -> Self:
+        for start, each in {"": self, **{f"variant `{name}`: ": self.variant(name) for name in self.variants}}.items():
+            if not each.allows_loss and (step := next((step for step in each.optimize if step.is_lossy), None)):
+                raise ValueError(
+                    f"{start}`{step.name}` changes the outputs, so it needs real `samples` and a `tolerance`, "
+                    "such as `{min_cosine: 0.99}`"
+                )
+            if each.tolerance and each.tolerance.min_accuracy is not None and not each.samples:
+                raise ValueError(f"{start}`min_accuracy` needs `samples` with a `labels` array")
+        return self
+
+    @property
+    def is_remote(self) -> bool:
+        return bool(self.url or self.pypi or self.huggingface)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_form(cls, value: object) -> object:
+        return {"path": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if sum(map(bool, (self.url, self.pypi, self.huggingface))) > 1:
+            raise ValueError("give only one of `url`, `pypi` and `huggingface`")
+        if bool(self.url) == bool(self.path):
+            raise ValueError("give either `path` or `url`")
+        return self
+
+
+class ConvertSettings(Settings):
+    """How models become `.ort` files."""
+
+    style: Literal["Fixed", "Runtime"] = "Fixed"
+    """`Fixed` bakes optimizations in. `Runtime` saves them to apply at load, in a larger, extended minimal build."""
+    level: Level = "all"
+    """ONNX Runtime's graph optimization level."""
