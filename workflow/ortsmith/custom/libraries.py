@@ -12,8 +12,8 @@ from ortsmith.custom.identity import LANGUAGES, prebuilt_file, source_files
 from ortsmith.errors import OrtsmithError
 from ortsmith.plan import Plan
 from ortsmith.platforms import platform_of
-from ortsmith.runtime.build import API
 from ortsmith.sources.prepare import ensure_sources
+from ortsmith.sources.tree import API
 from ortsmith.targets import Target
 
 ENTRY = "RegisterCustomOps"

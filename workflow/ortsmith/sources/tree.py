@@ -8,6 +8,9 @@ from pathlib import Path
 from ortsmith.errors import OrtsmithError
 
 DEPS = "cmake/deps.txt"
+API = "include/onnxruntime/core/session"
+TRAINING_API = "orttraining/orttraining/training_api/include"
+NOTICES = ("LICENSE", "ThirdPartyNotices.txt")
 # Tests and their data, GPU binaries, submodules that CMake does not read, and what working in a checkout leaves.
 LEFT_OUT = (
     "build/",

@@ -10,8 +10,8 @@ from ortsmith.aar.java import JNI_LIBRARY, Classes, link_jni
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
 from ortsmith.publishing.ledger import Ledger
-from ortsmith.runtime.build import NOTICES
 from ortsmith.runtime.order import Order
+from ortsmith.sources.tree import NOTICES
 
 
 def run(job: Job) -> None:
