@@ -59,9 +59,9 @@ class Trials:
 
     def _verdict(self, options: SessionOptions) -> ProviderVerdict:
         """A provider or a way of loading can change the outputs, and wrong outputs are not worth timing."""
-        risky = SessionOptions(provider=options.provider, loading=options.loading)
-        if risky == SessionOptions():
+        if (options.provider, options.loading) == ("cpu", "path"):
             return ProviderVerdict()
+        risky = SessionOptions(**options.model_dump(include={"provider", "loading", "optimization_level"}))
         if risky not in self._verdicts:
             self._verdicts[risky] = try_options(self.job, self.runner, self.slug, risky)
         return self._verdicts[risky]
