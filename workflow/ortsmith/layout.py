@@ -173,7 +173,8 @@ class Layout:
         return self.stamp(f"ship/{target}", self.plan.key)
 
     def verify_stamp(self, target: str) -> Path:
-        return self.stamp(f"verify/{target}", key_of(self.plan.key, self.plan.config.devices))
+        config = self.plan.config
+        return self.stamp(f"verify/{target}", key_of(self.plan.key, config.devices, config.android.system_root))
 
     @property
     def _benchmark_key(self) -> str:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ortsmith.config.settings import LocalPath, Settings
+from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
 
 class AndroidSettings(Settings):
@@ -16,5 +16,5 @@ class AndroidSettings(Settings):
     """The oldest API level to run on: your application's `minSdk`."""
     libcxx: Literal["static", "shared"] = "static"
     """`shared` ships the NDK's `libc++_shared.so`, for an application whose other libraries use it too."""
-    system_root: LocalPath | None = None
-    """A folder with Android's `system/bin/linker64` and `system/lib64/`, to verify under qemu without a device."""
+    system_root: Annotated[tuple[LocalPath, ...], *one_or_more(LocalPath, min_length=0)] = ()
+    """Folders with Android's `system/bin/linker64` and `system/lib64/`, to verify under qemu without a device."""

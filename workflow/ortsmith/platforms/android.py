@@ -61,13 +61,16 @@ class Android:
         return AndroidToolchain(self.target, self.ndk.llvm / "bin", build_tools / "bin", self.ndk, self.settings)
 
     def emulator(self, cache: Cache) -> Emulator | str:
-        root = self.settings.system_root
-        if not root:
-            return "attach a device or Android's emulator and add it to `devices`, or set `android.system_root`"
+        from ortsmith.platforms.bionic import is_for  # slow to import
+
         bits = "64" if "64" in self.target.abi else ""
-        if not (root / f"system/bin/linker{bits}").is_file():
-            return f"`android.system_root` has no system/bin/linker{bits}"
-        return find_emulator(self.target, cache, root.resolve(), [root.resolve() / f"system/lib{bits}"])
+        for root in map(Path.resolve, self.settings.system_root):
+            if is_for(root / f"system/bin/linker{bits}", self.target.abi):
+                return find_emulator(self.target, cache, root, [root / f"system/lib{bits}"])
+        return (
+            "attach a device or Android's emulator and add it to `devices`, or give `android.system_root` a folder "
+            f"whose system/bin/linker{bits} is for {self.target.abi}"
+        )
 
 
 @dataclass(frozen=True)

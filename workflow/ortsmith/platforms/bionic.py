@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 MACHINES = {"arm64-v8a": "EM_AARCH64", "armeabi-v7a": "EM_ARM", "x86_64": "EM_X86_64", "x86": "EM_386"}
@@ -49,6 +50,14 @@ def _versions(elf: Any) -> list[str | None]:
         return [None] * int(elf.get_section_by_name(".dynsym").num_symbols())
     numbers = (entry["ndx"] for entry in table.iter_symbols())  # text for an unversioned symbol
     return [names.get(number & 0x7FFF) if isinstance(number, int) else None for number in numbers]
+
+
+def is_for(program: Path, abi: str) -> bool:
+    try:
+        with program.open("rb") as file:
+            return bool(ELFFile(file)["e_machine"] == MACHINES[abi])
+    except (OSError, ELFError):
+        return False
 
 
 def load_problems(paths: Sequence[Path], stubs: Path, abi: str, page_bytes: int) -> list[str]:

@@ -1,6 +1,7 @@
 """Configure once, compile what is reached, link."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -101,7 +102,8 @@ class _Build:
                 link(self._command(project, objects, found))
                 break
             except OrtsmithError as error:
-                if "undefined" not in str(error):
+                # No source has the compiler's own functions, such as __ashldi3.
+                if not re.search(r"undefined (?!symbol: __\w+$)", str(error), re.MULTILINE):
                     raise
                 log.debug("%s", error)
                 log.warning("%s: a symbol was not where it seemed to be, so more sources are compiled.", self.name)
