@@ -77,13 +77,16 @@ class Verification(Record):
 
     @property
     def provider_problems(self) -> list[str]:
-        return [
-            f"{slug} must not use {provider} on {each.device}: {verdict.problem}"
+        problems = (
+            f"{provider} is unverified on {each.device}: {verdict.problem}"
+            if verdict.unavailable
+            else f"{slug} must not use {provider} on {each.device}: {verdict.problem}"
             for each in (self, *self.others)
             for provider, verdicts in each.providers.items()
             for slug, verdict in verdicts.items()
             if verdict.problem
-        ]
+        )
+        return list(dict.fromkeys(problems))
 
 
 class ShippedModel(Record):
