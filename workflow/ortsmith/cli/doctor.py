@@ -21,6 +21,7 @@ from ortsmith.models import fetch
 from ortsmith.plan import Plan
 from ortsmith.planning import make_plan
 from ortsmith.platforms import platform_of
+from ortsmith.platforms.android import Android
 from ortsmith.sources import debian, prepare
 from ortsmith.store.shelves import shelf_at
 from ortsmith.targets import host_target
@@ -148,9 +149,17 @@ def _source(plan: Plan) -> str:
 
 
 def _compiler(plan: Plan) -> str:
+    platforms = [platform_of(planned.target, plan.config) for planned in plan.targets.values()]
     if host.system() != "linux":
-        platforms = (platform_of(planned.target, plan.config) for planned in plan.targets.values())
         return "; ".join(dict.fromkeys(each.toolchain(plan.cache).version() for each in platforms))
+    ndks = {each.ndk for each in platforms if isinstance(each, Android)}
+    for ndk in ndks:
+        processes.run([ndk.llvm / "bin/clang", "--version"], "The NDK's clang does not start. Install the NDK again")
+    others = [] if len(plan.android_targets) == len(platforms) else [_own_compiler(plan)]
+    return "; ".join([*others, *(f"NDK {ndk.revision} in {ndk.folder}" for ndk in ndks)])
+
+
+def _own_compiler(plan: Plan) -> str:
     own = plan.config.build.toolchain
     prefix = own or environment_prefix("toolchain", plan.cache)
     if not own and not files.is_complete(prefix):
