@@ -12,8 +12,9 @@ network (float[1, 4, 16, 16] x) => (float[1, 8] y) {
     c = Conv <pads = [1, 1, 1, 1]> (x, w, b)
     r = Relu (c)
     p = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (r)
-    f = Flatten (p)
-    y = Gemm (f, g, b)
+    a = AveragePool <kernel_shape = [8, 8]> (p)
+    f = Flatten (a)
+    y = Gemm (f, g, h)
 }
 """
 
@@ -32,7 +33,7 @@ def write_networks(folder):
     from onnxruntime.quantization import QuantType, quantize_static
 
     generator, model = np.random.default_rng(0), onnx.parser.parse_model(NETWORK)
-    for name, shape in {"w": (8, 4, 3, 3), "b": (8,), "g": (512, 8)}.items():
+    for name, shape in {"w": (8, 4, 3, 3), "b": (8,), "g": (8, 8), "h": (8,)}.items():
         model.graph.initializer.append(numpy_helper.from_array(generator.standard_normal(shape, np.float32), name))
     paths = {name: str(folder / f"{name}.onnx") for name in ("plain", "qdq")}
     onnx.save(model, paths["plain"])

@@ -12,7 +12,7 @@ from ortsmith.operators.providers import for_target
 from ortsmith.outcomes import Features, Requirement
 from ortsmith.placement import failed_operator
 from ortsmith.report.recommended import recommend
-from ortsmith.runtime.fast.xnnpack import keep_required
+from ortsmith.runtime.fast.providers import keep_required
 from ortsmith.stages import benchmark, gate
 from ortsmith.targets import TARGETS
 from ortsmith.verify.values import read_values, write_values

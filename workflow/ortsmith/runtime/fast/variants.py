@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ortsmith.folders import OPERATORS
 from ortsmith.operators.parse import parse_operators
-from ortsmith.runtime.fast import dispatch, overlay, slicing, xnnpack
+from ortsmith.runtime.fast import dispatch, overlay, providers, slicing
 from ortsmith.runtime.fast.implied import drop_implied_types
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import KERNELS, Unit
@@ -26,7 +26,7 @@ class Variants:
         self.root = order.sources.root
         self.headers = headers
         self.has_contrib = order.requirement.features.contrib_ops
-        self.has_xnnpack = order.requirement.features.xnnpack
+        self.has_providers = bool(order.requirement.features.providers)
         self.reduced = reduce_kernels(order)
         self.required = parse_operators(order.requirement.operators, OPERATORS)
         # An extended build's optimizers add nodes at load, which may be of those types.
@@ -52,7 +52,7 @@ class Variants:
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
             return unit.text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        text = xnnpack.adapt(unit.source.name, unit.text, self.required) if self.has_xnnpack else unit.text
+        text = providers.adapt(unit.source.name, unit.text, self.required) if self.has_providers else unit.text
         if not unit.component.startswith(KERNELS) or not self.headers.has(overlay.KERNEL_GATE):
             return f"{prelude}#line 1\n{text}"
         if wanted is None or unit.component != KERNELS:

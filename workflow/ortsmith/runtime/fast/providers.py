@@ -1,13 +1,15 @@
-"""Changes to ONNX Runtime's sources for a build with XNNPACK."""
+"""Changes to ONNX Runtime's sources for a build with other providers than the CPU's."""
 
 import re
 
 from ortsmith.operators.required import RequiredOperators
+from ortsmith.runtime.fast.overlay import SNIPPETS
 
 _ENTRY = re.compile(r"^ +KERNEL_CREATE_INFO\w*\([\w, ]*?(\w+), k\w+\),$", re.MULTILINE)
 _FUSED = re.compile(
     r"graph\.BeginFuseSubGraph\(indexed_sub_graph, node_name\);\s*fused_node\.SetExecutionProviderType\(type\);"
 )
+_STILL_THERE = "if (!nodes_to_optimize.IsValid()"
 # A quantized node has the version of the float one that it replaces, and no schema here would correct that.
 _USE_KERNEL = (
     " if (type == kXnnpackExecutionProvider) {"
@@ -21,6 +23,10 @@ def adapt(name: str, source: str, required: RequiredOperators) -> str:
         # For `.ort` files it asks the provider to compile each fused node, such as Conv with Relu. XNNPACK cannot, so
         # the model would not load. It has a kernel for each, which the partitioner of `.onnx` files uses.
         return _FUSED.sub(lambda fused: fused[0] + _USE_KERNEL, source)
+    if name == "selector_action_transformer.cc":
+        # A change of layout can put nodes between those of a saved optimization, and applying it then breaks the graph.
+        checked = source.replace(_STILL_THERE, f"{_STILL_THERE} || !AreJoined(nodes_to_optimize.AllNodes())")
+        return f"{(SNIPPETS / 'joined.h').read_text()}#line 1\n{checked}"
     return keep_required(source, required) if name == "xnnpack_execution_provider.cc" else source
 
 
