@@ -75,7 +75,7 @@ def link(default_project, tmp_path):
 
 def test_libraries_that_would_not_load_or_be_accepted_are_named(link, tmp_path):
     def problems(*libraries):
-        return load_problems(libraries, tmp_path / "24", "arm64-v8a", PAGE_BYTES)
+        return load_problems(libraries, tmp_path / "24", TARGETS["android-arm64-v8a"], PAGE_BYTES)
 
     libc = link("24/libc.so", "void old() {}", version="LIBC")
     code = "void old(); __attribute__((weak)) void maybe(); void api() { old(); if (maybe) maybe(); }"

@@ -17,7 +17,6 @@ from ortsmith.sources.tree import API
 from ortsmith.targets import Target
 
 ENTRY = "RegisterCustomOps"
-ELF_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "armv7l": "EM_ARM", "i686": "EM_386"}
 # With its own C++ library, hidden, it runs wherever the runtime does.
 LINK = ("-shared", "-s", "-fuse-ld=lld", "-static-libstdc++", "-Wl,--exclude-libs=ALL,--gc-sections,--no-undefined")
 
@@ -64,7 +63,7 @@ def _check(path: Path, target: Target, start: str) -> None:
             entries = [symbol for table in tables for symbol in table.iter_symbols() if symbol.name == ENTRY]
         except ELFError as error:
             raise OrtsmithError(f"{start} is not a whole shared library for Linux or Android.") from error
-    if machine != ELF_MACHINES[target.machine]:
+    if machine != target.elf_machine:
         raise OrtsmithError(f"{start} is built for {str(machine).removeprefix('EM_').lower()}, not for {target.name}.")
     if kind != "ET_DYN" or all(symbol["st_shndx"] == "SHN_UNDEF" for symbol in entries):
         raise OrtsmithError(f'{start} does not export `{ENTRY}`. Define it, and in C++ as `extern "C"`.')

@@ -65,7 +65,7 @@ class Android:
 
         bits = "64" if "64" in self.target.abi else ""
         for root in map(Path.resolve, self.settings.system_root):
-            if is_for(root / f"system/bin/linker{bits}", self.target.abi):
+            if is_for(root / f"system/bin/linker{bits}", self.target):
                 return find_emulator(self.target, cache, root, [root / f"system/lib{bits}"])
         return (
             "attach a device or Android's emulator and add it to `devices`, or give `android.system_root` a folder "
@@ -116,7 +116,7 @@ class AndroidToolchain(Toolchain):
     def check(self, libraries: Sequence[Path]) -> None:
         from ortsmith.platforms.bionic import load_problems  # slow to import
 
-        if problems := load_problems(libraries, self.stubs, self.target.abi, PAGE_BYTES):
+        if problems := load_problems(libraries, self.stubs, self.target, PAGE_BYTES):
             raise OrtsmithError("\n".join([f"{self.target.name}: these libraries must not be shipped:", *problems]))
 
     def cmake_defines(self) -> dict[str, str]:

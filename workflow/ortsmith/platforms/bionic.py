@@ -8,7 +8,7 @@ from typing import Any, Self
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
-MACHINES = {"arm64-v8a": "EM_AARCH64", "armeabi-v7a": "EM_ARM", "x86_64": "EM_X86_64", "x86": "EM_386"}
+from ortsmith.targets import Target
 
 
 @dataclass(frozen=True)
@@ -52,15 +52,15 @@ def _versions(elf: Any) -> list[str | None]:
     return [names.get(number & 0x7FFF) if isinstance(number, int) else None for number in numbers]
 
 
-def is_for(program: Path, abi: str) -> bool:
+def is_for(program: Path, target: Target) -> bool:
     try:
         with program.open("rb") as file:
-            return bool(ELFFile(file)["e_machine"] == MACHINES[abi])
+            return bool(ELFFile(file)["e_machine"] == target.elf_machine)
     except (OSError, ELFError):
         return False
 
 
-def load_problems(paths: Sequence[Path], stubs: Path, abi: str, page_bytes: int) -> list[str]:
+def load_problems(paths: Sequence[Path], stubs: Path, target: Target, page_bytes: int) -> list[str]:
     """`stubs` is the NDK's folder for the oldest API level."""
     packaged = {path.name: Library.read(path) for path in paths}
     # libc++.so there is a linker script, and no device has it for applications.
@@ -68,9 +68,9 @@ def load_problems(paths: Sequence[Path], stubs: Path, abi: str, page_bytes: int)
     known = {name: Library.read(stubs / name) for name in system if (stubs / name).is_file()} | packaged
 
     def problems_of(library: Library) -> Iterator[str]:
-        if library.machine != MACHINES[abi]:
-            yield f"is for {library.machine}, not {abi}"
-        if "64" in abi and library.alignment < page_bytes:  # 32-bit devices have no larger pages
+        if library.machine != target.elf_machine:
+            yield f"is for {library.machine}, not {target.abi}"
+        if "64" in target.abi and library.alignment < page_bytes:  # 32-bit devices have no larger pages
             yield f"is aligned to {library.alignment // 1024} KB, not {page_bytes // 1024}: use NDK 27 or later"
         for name in library.needed:
             if name not in known:

@@ -11,6 +11,7 @@ Family = Literal["x86", "arm", "wasm"]
 System = Literal["linux", "android", "wasm", "windows", "macos", "ios"]
 
 ELF_LIBRARY = "libonnxruntime.so"
+ELF_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "armv7l": "EM_ARM", "i686": "EM_386"}
 OTHER_LIBRARIES = {
     "wasm": "ort-wasm-simd-threaded.wasm",
     "windows": "onnxruntime.dll",
@@ -40,6 +41,10 @@ class Target(Record):
     @property
     def is_elf(self) -> bool:
         return self.library == ELF_LIBRARY
+
+    @property
+    def elf_machine(self) -> str:
+        return ELF_MACHINES[self.machine]
 
     @property
     def is_native(self) -> bool:
