@@ -25,6 +25,7 @@ wildcard_constraints:
     key="[0-9a-f]+",
 
 
+include: "workflow/rules/mend.smk"
 include: "workflow/rules/fetch.smk"
 include: "workflow/rules/custom.smk"
 include: "workflow/rules/tune.smk"

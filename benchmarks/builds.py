@@ -27,7 +27,7 @@ def run(work: Path) -> Iterator[dict[str, object]]:
     project.run("fetch")
     plan = project.layout.plan
     magika = project.folder / "magika.onnx"
-    files.copy(model_file(plan.models["magika"], plan.cache), magika)
+    files.copy(model_file(plan.models["magika"], plan), magika)
     vision = VISION | {"magika": {"path": magika.name}}
 
     project.configure(vision)

@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw, ImageFont
 from tokenizers import Tokenizer
 from uv import find_uv_bin
 
-from ortsmith import files
+from ortsmith import seals
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest
 
@@ -34,7 +34,7 @@ def store(samples: Iterable[Sample], folder: Path) -> str:
         for number, sample in enumerate(samples):
             np.savez(folder / f"{number}.npz", **sample)
 
-    return str(files.ensure_folder(folder, fill))
+    return str(seals.ensure_folder(folder, fill))
 
 
 def file_bytes(tree: Path) -> Iterator[Sample]:

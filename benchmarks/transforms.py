@@ -54,7 +54,7 @@ def run(work: Path, upstream: Sequence[Path] = ()) -> Iterator[dict[str, object]
             size = shipped.model(slug).stat().st_size + shipped.library.stat().st_size
             stock_size = stock_ort.stat().st_size + baseline.library.stat().st_size
             yield {"case": "minilm bytes", "bytes": size, "stock": stock_size, "ratio": round(size / stock_size, 3)}
-            yield from _loading(ours, shipped.model(slug), model_file(model, layout.plan.cache), cases)
+            yield from _loading(ours, shipped.model(slug), model_file(model, layout.plan), cases)
     yield {"case": "all", "speedup": round(statistics.geometric_mean(speedups), 3), "run s": round(cost.wall_s)}
 
 
@@ -63,7 +63,7 @@ def _with_samples(stock: Project, folder: Path) -> Models:
     made = {
         "magika": samples.file_bytes(ensure_sources(plan).root),
         "ocr": samples.text_lines(),
-        "vad": samples.speech(model_file(plan.models["vad"], plan.cache), folder / "recording"),
+        "vad": samples.speech(model_file(plan.models["vad"], plan), folder / "recording"),
         "minilm": samples.sentences(),
     }
     settings = {"optimize": "auto", "tolerance": {"min_cosine": 0.99}}

@@ -7,7 +7,7 @@ from typing import Any
 import onnx
 from uv import find_uv_bin
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
 from ortsmith.config.models import Tolerance
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of
@@ -59,7 +59,7 @@ class NodeTest:
 
 
 def node_tests(cache: Cache) -> list[NodeTest]:
-    folder = files.ensure_folder(cache.downloads / f"onnx-node-tests-{DIGEST}", _download)
+    folder = seals.ensure_folder(cache.downloads / f"onnx-node-tests-{DIGEST}", _download)
     return [NodeTest(model.parent) for model in sorted(folder.glob("node/*/model.onnx"))]
 
 

@@ -61,7 +61,7 @@ def test_kill_9_at_each_stage(workspace, stage):
     workspace.seed()
     with frozen_at(workspace, stage):
         # As a kill in the middle of a write leaves it.
-        files.write_text(workspace.results / HOST / "models/.partial-0.ort", "half")
+        files.write_text(workspace.results / ".work/drafts/0/models/.partial-0.ort", "half")
     assert_recovers(workspace)
 
 
@@ -117,7 +117,9 @@ def test_a_full_disk(workspace, pages):
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("mounting a small file system needs root")
     try:
-        assert "No space left on device" in workspace.run(succeeds=False)
+        output = workspace.run(succeeds=False)
+        assert "No space left on device" in output
+        assert len(output) < 20_000
         subprocess.run(["mount", "-o", "remount,size=20m", workspace.results], check=True)
         assert_recovers(workspace)
     finally:

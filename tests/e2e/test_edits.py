@@ -7,7 +7,7 @@ from support.workspaces import Workspace, rules_in
 
 
 def test_results_match_a_clean_run_after_each_edit(tmp_path):
-    seed, rounds = int(os.environ.get("ORTSMITH_EDIT_SEED", 2)), int(os.environ.get("ORTSMITH_EDIT_ROUNDS", 9))
+    seed, rounds = int(os.environ.get("ORTSMITH_EDIT_SEED", 2)), int(os.environ.get("ORTSMITH_EDIT_ROUNDS", 14))
     check_random_edits(Workspace(tmp_path), seed, rounds, edits_per_round=1)
 
 

@@ -10,8 +10,12 @@ from packaging.version import Version
 
 from ortsmith.devices import LocalDevice
 from ortsmith.job import Job
+from ortsmith.keys import tree_digests
+from ortsmith.sources.prepare import ensure_sources
 from ortsmith.verify.runner import RunError, Runner, Scenario
 from ortsmith.verify.values import write_values
+from ortsmith.verify.verdicts import verify_on
+from support.caches import flip_a_bit
 from support.real import HOST, RealProject
 
 TARGETS = ["linux-x86_64", "linux-aarch64"]
@@ -79,9 +83,7 @@ def test_sizes_are_attributed(default_project):
 
 def test_the_source_tree_is_excluded_and_the_pristine_one_is_not(default_project):
     name = "onnxruntime/core/providers/cpu/cpu_execution_provider.cc"
-    (pristine,) = default_project.plan.cache.downloads.glob(
-        f"sources/{default_project.plan.source.key}/onnxruntime/{name}"
-    )
+    pristine = ensure_sources(default_project.plan).root / name
 
     def kept(path):
         return [
@@ -130,29 +132,32 @@ def test_a_truncated_model_is_an_error_status(default_project, runner, tmp_path,
         pass
 
 
-def test_wrong_weights_fail_the_run(default_project, tmp_path):
+def test_edited_files_are_restored_and_the_edits_kept(default_project, tmp_path):
     project = RealProject.create(tmp_path, default_project.cache)
+    project.run("verify")
+    shipped = tmp_path / "results" / HOST
+    clean = tree_digests(shipped)
+    assert clean == tree_digests(default_project.path / "results" / HOST)
+    for name in ("models/magika.ort", "include/onnxruntime_c_api.h", "required_operators.config"):
+        flip_a_bit(shipped / name)
+    assert "magika.ort" in project.run("verify").partition("edited after ortsmith wrote it")[0].splitlines()[-1]
+    assert tree_digests(shipped) == clean
+    assert len(tree_digests(tmp_path / "results/set-aside")) == 3
+
+
+def test_wrong_weights_and_a_missing_kernel_fail_verification(default_project, both_targets, tmp_path, monkeypatch):
+    project = RealProject.create(tmp_path, default_project.cache, models=both_targets.settings["models"])
     project.run("build")
     model = tmp_path / "results" / HOST / "models/magika.ort"
     content = bytearray(model.read_bytes())
     middle = len(content) // 8 * 4
     content[middle : middle + 40_000] = bytes(40_000)
     model.write_bytes(content)
-    assert "magika" in project.run("verify", succeeds=False)
-    verdicts = project.manifest().verification.models
-    assert {name: verdict.status for name, verdict in verdicts.items()} == {
-        "langid": "passed",
-        "magika": "failed",
-        "vad": "passed",
-    }
-
-
-def test_a_library_that_lacks_a_kernel_fails_the_run(default_project, both_targets, tmp_path):
-    project = RealProject.create(tmp_path, default_project.cache, models=both_targets.settings["models"])
-    project.run("build")
     project.library().write_bytes(default_project.library().read_bytes())
-    assert "Could not find an implementation" in project.run("verify", succeeds=False)
-    assert project.manifest().verification.status == "failed"
+    monkeypatch.chdir(tmp_path)
+    verdicts = verify_on(LocalDevice(), project.plan, HOST).models
+    assert [verdicts[name].status for name in ("langid", "magika", "vad")] == ["passed", "failed", "passed"]
+    assert "Could not find an implementation" in verdicts["double"].problems[0]
 
 
 def test_the_text_workload_verifies(default_project, tmp_path):

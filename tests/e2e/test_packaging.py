@@ -6,8 +6,9 @@ import zipfile
 from uv import find_uv_bin
 
 from ortsmith import processes
+from ortsmith.code_keys import PACKAGE
 from ortsmith.environments import packages
-from ortsmith.keys import PACKAGE, tree_digests
+from ortsmith.keys import tree_digests
 from ortsmith.locations import PROJECT, Cache
 
 

@@ -9,6 +9,7 @@ import time
 import onnx
 
 from ortsmith import files
+from ortsmith.keys import tree_digests
 from ortsmith.locations import PROJECT
 from support.real import RealProject
 
@@ -31,13 +32,14 @@ def test_a_then_b_then_a_gives_the_same_bytes(default_project, tmp_path):
     assert "build_runtime" not in project.run("verify")
     assert project.library().read_bytes() == default_project.library().read_bytes()
 
-    # Link A anew, now that B's objects lie among its own.
+    # Link A anew, now that B's objects lie among its own, and one of those is cut short.
     key = project.manifest().runtime.key
     for path in (*project.plan.cache.runtimes.glob(f"{key}*"), project.path / "results"):
         files.remove(path)
+    for damaged in project.plan.cache.objects.glob("linux-x86_64-*/objects/allocator_utils-*.o"):
+        damaged.write_bytes(damaged.read_bytes()[:100])
     output = project.run("verify")
-    assert "build_runtime" in output
-    assert compiled(output) == 0
+    assert compiled(output) == 1
     assert project.library().read_bytes() == default_project.library().read_bytes()
 
 
@@ -50,7 +52,7 @@ def test_another_checkout_gives_the_same_bytes_though_killed_midway(default_proj
     project = RealProject.create(tmp_path / "another project", cache)
 
     process = project.start("verify", checkout=checkout)
-    while len(list(cache.glob("builds/objects/*/objects/*.json"))) < 70:
+    while len(list(cache.glob("builds/objects/*/objects/*.o"))) < 70:
         assert process.poll() is None, process.communicate()[0]
         time.sleep(0.5)
     os.killpg(process.pid, signal.SIGKILL)
@@ -58,7 +60,7 @@ def test_another_checkout_gives_the_same_bytes_though_killed_midway(default_proj
 
     assert compiled(project.run("verify", checkout=checkout)) > 0
     assert project.library().read_bytes() == default_project.library().read_bytes()
-    assert project.manifest().runtime == default_project.manifest().runtime
+    assert tree_digests(project.library().parents[1]) == tree_digests(default_project.library().parents[1])
 
 
 def test_two_runs_share_one_build(default_project, tmp_path):

@@ -51,6 +51,7 @@ def fill_mirror(mirror, scratch, plan):
 
 
 def test_cmake_configures_from_what_was_fetched(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     plan = plan_with(origin="debian")
     hashes = fill_mirror(tmp_path / "mirror", tmp_path / "unpacked", plan)
     for name in build_environments(host_target(), plan.config):

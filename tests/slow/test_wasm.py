@@ -112,7 +112,7 @@ def test_magika_gives_right_outputs_in_chromium(project, shipped, tmp_path, isol
     assert f"/lib/{LIBRARY}.wasm" in asked
     assert (result["isolated"], result["threads"]) == (isolated, 2 if isolated else 1)
     assert "cannot be reshaped" in result["refusal"]
-    original = open_session(model_file(plan.models["magika"], plan.cache))
+    original = open_session(model_file(plan.models["magika"], plan))
     (expected,) = original.run(None, {"bytes": np.array(rows, np.int32)})
     scores = np.reshape(result["scores"], expected.shape)
     print("largest error:", abs(scores - expected).max())

@@ -1,5 +1,7 @@
 """Caches for tests."""
 
+import os
+
 from ortsmith.locations import Cache
 
 
@@ -11,3 +13,11 @@ def without_builds(folder):
         place.mkdir(parents=True, exist_ok=True)
         (folder / name).symlink_to(place)
     return folder
+
+
+def flip_a_bit(path):
+    """Keeps the size and the time of modification."""
+    status, content = path.stat(), bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -8,8 +8,10 @@ import onnx.parser
 
 from ortsmith.config.schema import Config
 from ortsmith.job import Job
+from ortsmith.keys import file_digest
 from ortsmith.layout import Layout
 from ortsmith.locations import Cache
+from ortsmith.models.discover import input_digests
 from ortsmith.operators.parse import read_operators
 from ortsmith.outcomes import ConvertedModel, Requirements
 from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
@@ -52,11 +54,19 @@ def plan_of(folder, models, targets=("linux-x86_64",), **config):
         cache=Cache(root=folder / "cache"),
         results=folder / "results",
         models={
-            name: PlannedModel(name=name, slug=name, where=f"models.{name}", settings=each, ingredients={}, key="k")
+            name: PlannedModel(
+                name=name,
+                slug=name,
+                where=f"models.{name}",
+                settings=each,
+                ingredients=input_digests(each, name),
+                key="k",
+            )
             for name, each in config.models.items()
         },
         targets={name: PlannedTarget(target=TARGETS[name], ingredients={}) for name in targets},
         source=PlannedSource(origin="upstream", key="k"),
+        operator_configs=tuple(map(file_digest, config.operator_configs)),
         operators_key="k",
         key="k",
     )

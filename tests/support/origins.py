@@ -7,7 +7,6 @@ import zipfile
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 from ortsmith.config.schema import Config
 from ortsmith.plan import Plan
@@ -55,4 +54,6 @@ def release_path(mirror, version):
 def plan_without_models(cache, /, **settings):
     config = Config.model_validate(settings)
     nothing = {"models": {}, "targets": {}, "operators_key": "", "key": ""}
-    return Plan(config=config, cache=cache, results=Path("results"), source=plan_source(config), **nothing)
+    return Plan(
+        config=config, cache=cache, results=cache.root.with_name("results"), source=plan_source(config), **nothing
+    )

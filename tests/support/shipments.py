@@ -13,11 +13,13 @@ from ortsmith import files
 from ortsmith.config.models import ModelSettings
 from ortsmith.config.schema import Config
 from ortsmith.job import Job
+from ortsmith.keys import files_below
 from ortsmith.layout import Layout
 from ortsmith.locations import Cache
 from ortsmith.manifest import Manifest, describe_shipped
 from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, Runtime, Sizes
 from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
+from ortsmith.publishing.ledger import Ledger
 from ortsmith.targets import host_target
 from ortsmith.verify.values import write_values
 
@@ -51,6 +53,16 @@ class Shipment:
 
     def job(self, step):
         return Job(self.plan, self.target, 2, self.layout.stamp(step, self.plan.key))
+
+    def ship(self):
+        """Lists what the folder holds, as the ship stage would."""
+        ledger, shipped = Ledger.of_shipped(self.layout, self.target), self.shipped
+        with ledger.replacing() as draft:
+            for path in files_below(shipped.folder):
+                path.rename(draft.at(path))
+            drafted = replace(shipped, folder=draft.at(shipped.folder))
+            files.remove(drafted.manifest)
+            describe_shipped(self.job("ship"), drafted).write(drafted.manifest)
 
     def install_runner(self, first=""):
         """`first` is shell code to run before the mock does its work."""
@@ -107,7 +119,7 @@ def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, r
     for model in models:
         _convert(shipment, model, random_outputs)
     _build(shipment, sizes)
-    describe_shipped(shipment.job("ship")).write(shipment.shipped.manifest)
+    shipment.ship()
     return shipment
 
 

@@ -15,6 +15,7 @@ import yaml
 from ortsmith import files
 from ortsmith.config.load import load_config
 from ortsmith.folders import RuntimeFolder
+from ortsmith.keys import file_digest, tree_digests
 from ortsmith.layout import Layout
 from ortsmith.locations import PROJECT, Cache
 from ortsmith.outcomes import Runtime
@@ -40,6 +41,8 @@ class Workspace:
         self.folder.mkdir(parents=True)
         # The mirror is empty, so a run that wants to compile fails at the download.
         (root / "mirror").mkdir()
+        self.own = {}
+        """The text of each of the user's files in `results/`."""
         self.config = {"models": {}, "source": {"mirror": str(root / "mirror")}}
         self.environment = os.environ | {"ORTSMITH_CACHE": str(self.cache.root)}
         # Compiling Snakemake's modules would take most of each run.
@@ -52,7 +55,7 @@ class Workspace:
         weights = np.full(WIDTH, weight, "float32" if element == "float" else element)
         options = {"save_as_external_data": True, "location": f"{name}.data"} if external else {}
         save(model(text, w=weights), path, **options)
-        self.config["models"][name] = f"models/{name}.onnx"
+        self.config["models"].setdefault(name, {})["path"] = f"models/{name}.onnx"
         return path
 
     def save_config(self):
@@ -100,7 +103,7 @@ class Workspace:
 
     def public_files(self):
         paths = (path.relative_to(self.results) for path in self.results.rglob("*") if not path.is_dir())
-        return {str(path) for path in paths if path.parts[0] not in (".work", ".ortsmith", "logs")}
+        return {str(path) for path in paths if path.parts[0] not in (".work", ".ortsmith", "logs", "set-aside")}
 
     def assert_matches(self, clean, requirements):
         plan = clean.plan
@@ -108,6 +111,9 @@ class Workspace:
         for each in plan.models.values():
             for graph in clean.conversion(each).optimized.iterdir():
                 expected.add(f"optimized/{graph.name}")
+                assert (self.results / "optimized" / graph.name).read_bytes() == graph.read_bytes()
+            work = self.results / clean.conversion(each).folder.relative_to(clean.root)
+            assert tree_digests(work / "cases") == tree_digests(clean.conversion(each).folder / "cases")
             assert behaviour(self.results / f"optimized/{each.slug}.onnx") == behaviour(
                 self.folder / each.settings.path
             )
@@ -121,6 +127,11 @@ class Workspace:
             assert inputs == {slug: each.ingredients for slug, each in plan.models.items()}
             for slug, each in plan.models.items():
                 assert behaviour(shipped / f"models/{slug}.ort") == behaviour(self.folder / each.settings.path)
+                converted = clean.conversion(each).ort(each.edition(plan.targets[target].target))
+                assert (shipped / f"models/{slug}.ort").read_bytes() == converted.read_bytes()
+            assert manifest["files"] == {name: file_digest(shipped / name) for name in manifest["files"]}
+            for path in (shipped / "include/api.h", self.results / f"symbols/{target}/libonnxruntime.so.debug"):
+                assert path.read_text() == requirement.runtime_key(plan.targets[target])
             names = ["lib/libonnxruntime.so", "lib/libonnxruntime.so.1", "include/api.h", "required_operators.config"]
             names += [f"models/{slug}.ort" for slug in plan.models]
             names += [f"lib/cmake/onnxruntime/onnxruntime{name}.cmake" for name in ("Config", "ConfigVersion")]
@@ -129,7 +140,8 @@ class Workspace:
             expected |= {f"{target}/{name}" for name in (*names, "manifest.json")}
             expected.add(f"symbols/{target}/libonnxruntime.so.debug")
         reports = {*(path.name for path in clean.reports), *(f"benchmarks/{target}.json" for target in plan.targets)}
-        assert self.public_files() - reports == expected
+        assert self.public_files() - reports == expected | self.own.keys()
+        assert {name: (self.results / name).read_text() for name in self.own} == self.own
         if (self.results / "summary.json").exists():
             summary = json.loads((self.results / "summary.json").read_text())["targets"]
             assert summary.keys() == plan.targets.keys()
@@ -142,7 +154,6 @@ def rules_in(output):
 
 
 def behaviour(path):
-    """`.ort` bytes differ from run to run, so models are compared by what they compute."""
     session = onnxruntime.InferenceSession(path)
     element = session.get_inputs()[0].type.removeprefix("tensor(").removesuffix(")").replace("float", "float32")
     return session.run(None, {"x": np.arange(WIDTH, dtype=element)})[0].tolist()

@@ -35,7 +35,7 @@ def load(content, **overrides):
         ("models:\n  m: a\n  m: b", "c.yaml:3: `m` is already set at c.yaml:2."),
         ("targets:\n- host\n- linux-x86-64", "c.yaml:3: targets.1: expected"),
         ("targets: [linux-x86-64]", "Did you mean `linux-x86_64`?"),
-        ("targets: host", "c.yaml:1: targets: expected a list"),
+        ("targets: host linux", "c.yaml:1: targets.1: expected"),
         ("targets: []", "c.yaml:1: targets: expected at least one entry."),
         ("onnxruntime: 1.20", "expected a full version such as 1.21.0, not `1.20`."),
         ("build: {ml_ops: maybe}", "c.yaml:1: build.ml_ops: expected true, false or auto, not `maybe`."),

@@ -9,9 +9,7 @@ import yaml
 from ortsmith import files
 from ortsmith.config.load import load_config
 from ortsmith.errors import OrtsmithError
-from ortsmith.layout import Layout
 from ortsmith.planning import make_plan
-from ortsmith.publishing.guard import refuse_overwriting
 from support.conversions import floats, model, save
 
 
@@ -137,13 +135,3 @@ def test_external_data_counts_and_timestamps_do_not():
     assert plan().models["m"] == before
     Path("in/wé {1}.bin").write_bytes(bytes(2048))
     assert dict(plan().models["m"].ingredients.items() - before.ingredients.items()).keys() == {"external data"}
-
-
-def test_a_first_run_refuses_to_overwrite_a_file_of_the_users():
-    with pytest.raises(OrtsmithError, match=r"results/summary\.json would be overwritten"):
-        refuse_overwriting(Layout(plan("in/m.onnx", "results/summary.json")))
-
-
-def test_a_model_among_the_optimized_graphs_is_refused():
-    with pytest.raises(OrtsmithError, match="Copy the model elsewhere"):
-        refuse_overwriting(Layout(plan("results/optimized/m.onnx", models={"m": "results/optimized/m.onnx"})))

@@ -11,16 +11,13 @@ import pytest
 from ortsmith import files, processes
 from ortsmith.config.load import load_config
 from ortsmith.config.schema import Config
-from ortsmith.devices import LocalDevice
 from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
 from ortsmith.formats import arrays, wheel
 from ortsmith.formats.choice import Formats, array_name
 from ortsmith.formats.finders import finder_files, system_libraries
 from ortsmith.formats.shipping import Contents
-from ortsmith.formats.verification import verify_archive
 from ortsmith.locations import PROJECT
-from ortsmith.manifest import describe_shipped
 from ortsmith.planning import make_plan
 from ortsmith.stages import verify
 from ortsmith.targets import TARGETS, host_target
@@ -114,7 +111,7 @@ def built(tmp_path, **build):
 def test_only_the_formats_asked_for_are_shipped(tmp_path, formats, suffixes):
     shipment, job, runtime = built(tmp_path, formats=formats)
     contents = Contents.of(job, runtime, shipment.manifest.runtime)
-    assert {path.suffix for path in (*contents.copies, *contents.generated)} == {"", *suffixes.split()}
+    assert {path.suffix for path in (*contents.copies, *contents.texts)} == {"", *suffixes.split()}
 
 
 def test_a_static_library_that_fails_fails_the_target(tmp_path):
@@ -125,13 +122,6 @@ def test_a_static_library_that_fails_fails_the_target(tmp_path):
     verification = shipment.manifest.verification
     assert (verification.status, verification.models["m0"].status) == ("failed", "passed")
     assert verification.formats["lib/libonnxruntime.a"].status == "failed"
-
-
-def test_a_changed_archive_is_not_vouched_for(tmp_path):
-    shipment, job, _ = built(tmp_path, formats=["static"])
-    shipment.shipped.library.with_suffix(".a").write_text("another")
-    with pytest.raises(OrtsmithError, match="is not the file that was built"):
-        verify_archive(job, describe_shipped(job), LocalDevice())
 
 
 def test_c_programs_link_what_the_library_loads():
@@ -176,7 +166,7 @@ def test_a_wheel_is_reproducible_and_installs_only_where_it_fits(tmp_path):
     first, second = sorted(tmp_path.glob("*/*.whl"))
     assert first.name == "onnxruntime-1.21.0+ortsmith.k0123456789-cp312-cp312-manylinux_2_28_aarch64.whl"
     assert first.read_bytes() == second.read_bytes()
-    python.install(first, tmp_path / "site", "--no-index", "--no-cache")
+    python.install(first, tmp_path / "site", "--no-index")
     assert (tmp_path / "site/onnxruntime/__init__.py").read_bytes() == b"1"
     with pytest.raises(OrtsmithError, match="Cannot install"):
-        Python("3.12", "x86_64").install(first, tmp_path / "other", "--no-index", "--no-cache")
+        Python("3.12", "x86_64").install(first, tmp_path / "other", "--no-index")

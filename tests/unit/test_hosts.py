@@ -5,8 +5,12 @@ import platform
 import pytest
 
 from ortsmith import host
+from ortsmith.config.load import load_config
 from ortsmith.config.schema import Config
 from ortsmith.errors import OrtsmithError
+from ortsmith.formats import choice
+from ortsmith.locations import PROJECT
+from ortsmith.planning import make_plan
 from ortsmith.platforms import platform_of
 from ortsmith.targets import TARGETS, resolve_target
 from support.hosts import Host
@@ -59,3 +63,25 @@ def test_windows_names_the_missing_compiler(monkeypatch, tmp_path):
 def test_windows_gets_its_own_quotes(monkeypatch):
     monkeypatch.setattr(host, "system", lambda: "windows")
     assert host.command_line([r"C:\My Python\python.exe", r"a\b.json"]) == r'"C:\My Python\python.exe" a\b.json'
+
+
+@pytest.mark.parametrize(
+    ("machine", "python", "model", "settings", "message"),
+    [
+        ("aarch64", "3.11", {"training": {"loss": "mse"}}, {}, r"models\.m\.training: .* only for x86-64 Linux"),
+        ("aarch64", "3.11", {"optimize": "nchwc"}, {"targets": "linux-x86_64"}, "only on an x86-64 machine"),
+        ("aarch64", "3.11", {}, {"targets": "wasm32"}, "builds only on x86-64 Linux"),
+        ("x86_64", "3.14", {}, {"build": {"formats": "wheel"}}, "Set `build.python_versions`"),
+    ],
+)
+def test_what_a_host_cannot_do_is_refused_in_planning(monkeypatch, machine, python, model, settings, message):
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    monkeypatch.setattr(choice, "OWN_PYTHON", python)
+    with pytest.raises(OrtsmithError, match=message):
+        make_plan(load_config([], {"models": {"m": {"path": PROJECT / "models/langid.onnx", **model}}, **settings}))
+
+
+def test_a_host_without_glibc_is_refused_in_planning(monkeypatch):
+    monkeypatch.setattr(platform, "libc_ver", lambda: ("musl", "1.2"))
+    with pytest.raises(OrtsmithError, match=r"needs glibc 2\.28"):
+        make_plan(load_config([], {"models": {"m": PROJECT / "models/langid.onnx"}}))

@@ -96,3 +96,14 @@ def test_a_refused_config_leaves_the_last_result(tmp_path):
 def test_stages_on_the_hot_path_import_nothing_slow(stages, slow):
     code = f"import sys; from ortsmith.stages import {stages}; print(*sys.modules)"
     assert not set(subprocess.check_output([sys.executable, "-c", code], text=True).split()) & set(slow.split())
+
+
+def test_a_config_saved_during_the_run_is_not_filed_under_its_old_key(tmp_path):
+    (tmp_path / "ops.config").write_text("ai.onnx;13;Abs")
+    relu = model("g (float[1] x) => (float[1] y) { y = Relu(x) }")
+    plan = plan_of(tmp_path, {"m": relu}, operator_configs=[tmp_path / "ops.config"])
+    (tmp_path / "ops.config").write_text("ai.onnx;13;Neg")
+    with pytest.raises(OrtsmithError, match=r"ops\.config: its files changed during the run"):
+        merged(plan)
+    (tmp_path / "ops.config").write_text("ai.onnx;13;Abs")
+    assert "Abs" in merged(plan)["linux-x86_64"].operators

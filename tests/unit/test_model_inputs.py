@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from ortsmith.errors import OrtsmithError
-from ortsmith.models import samples
+from ortsmith.models import reference, samples
 from support.conversions import converted, floats, model
 
 ML = ', "ai.onnx.ml": 3'
@@ -156,3 +156,17 @@ def test_an_empty_sequence_is_refused_before_the_build(tmp_path):
     source = model("g (seq(float[2]) xs) => (int64 n) { n = SequenceLength(xs) }")
     with pytest.raises(OrtsmithError, match="`xs` is an empty sequence"):
         converted(tmp_path, source, samples=tmp_path / "s.npz")
+
+
+def test_a_loop_that_never_ends_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(reference, "GENERATED_SECONDS", 0.2)
+    text = """g (float[1] x, bool c) => (float[1] y) { y = Loop(, c, x) <body = b (int64 i, bool k, float[1] v)
+        => (bool l, float[1] w) { l = Identity(k) w = Neg(v) }> }"""
+    with pytest.raises(OrtsmithError, match=r"models\.m: .*did not end within .* `samples`"):
+        converted(tmp_path, model(text))
+
+
+def test_an_integer_division_by_zero_is_named(tmp_path):
+    text = "g (int64[4] x) => (int64[4] y) { z = Sub(x, x) y = Div(x, z) }"
+    with pytest.raises(OrtsmithError, match=r"(?s)models\.m: .*division by zero.*`samples`"):
+        converted(tmp_path, model(text))

@@ -4,7 +4,6 @@ import pytest
 
 from ortsmith.cli.main import main
 from ortsmith.environments import converter
-from ortsmith.manifest import describe_shipped
 from ortsmith.targets import TARGETS
 from support.conversions import converted, floats, model, save
 from support.shipments import make_shipment
@@ -32,7 +31,7 @@ def unary(name, element="float"):
 def shipped(tmp_path):
     shipment = make_shipment(tmp_path, target=TARGETS["linux-aarch64"])
     shipment.shipped.operators.write_text(f"ai.onnx;17;Abs{FLOAT}\n")
-    describe_shipped(shipment.job("ship")).write(shipment.shipped.manifest)
+    shipment.ship()
     return shipment.shipped
 
 
@@ -103,3 +102,13 @@ def test_check_trusts_only_what_the_manifest_vouches_for(ortsmith, tmp_path, shi
     shipped.manifest.write_text("{")
     assert "is damaged" in ortsmith("check", path, "results")[1]
     assert "holds no `manifest.json`" in ortsmith("check", path, "absent")[1]
+
+
+def test_check_promises_nothing_of_a_failed_or_replaced_library(ortsmith, tmp_path, shipped):
+    path = save(unary("Abs"), tmp_path / "new.onnx")
+    shipped.library.write_text("another")
+    assert ortsmith("check", path, "results")[0] == 1
+    shipped.manifest.write_text(shipped.manifest.read_text().replace('"not run"', '"failed"'))
+    status, said = ortsmith("check", path, "results")
+    assert status == 1
+    assert "failed its verification" in said

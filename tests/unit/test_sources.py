@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from ortsmith import files
 from ortsmith.config.schema import Config
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, tree_digests
@@ -10,6 +11,7 @@ from ortsmith.sources import identity, prepare, upstream
 from ortsmith.sources.defaults import opt_outs
 from ortsmith.sources.identity import plan_source
 from ortsmith.sources.prepare import ensure_sources, is_fetched
+from support.caches import flip_a_bit
 from support.origins import plan_without_models, release_path, serving, write_tar, write_zip
 
 VERSION = "1.24.1"
@@ -51,7 +53,7 @@ def plan_for(cache, **source):
     return plan_without_models(cache, onnxruntime=VERSION, source=source)
 
 
-def test_upstream_is_fetched_once_and_then_works_offline(cache, mirror, release, caplog):
+def test_upstream_is_fetched_once_and_then_works_offline(cache, mirror, release):
     with serving(mirror) as address:
         plan = plan_for(cache, mirror=address)
         assert not is_fetched(plan)
@@ -67,7 +69,50 @@ def test_upstream_is_fetched_once_and_then_works_offline(cache, mirror, release,
     assert sources.cmake_defines["ONNX_CUSTOM_PROTOC_EXECUTABLE"] == str(sources.protoc)
     assert (sources.record["origin"], sources.record["onnxruntime"]) == ("upstream", f"sha256:{digest}")
     assert "/" not in str(sources.record)
-    assert f"`source.sha256` to {digest}" in caplog.text
+    assert digest in plan.lock_file.path.read_text()
+
+
+def test_a_damaged_tree_is_unpacked_again_in_the_same_place(cache, mirror, release):
+    plan = plan_for(cache, mirror=str(mirror))
+    path = ensure_sources(plan).root / "onnxruntime/core/a.cc"
+    flip_a_bit(path)
+    files.remove(mirror)
+    assert ensure_sources(plan).root / "onnxruntime/core/a.cc" == path
+    assert path.read_text() == "a"
+
+
+def test_the_first_release_seen_is_enforced_until_the_lock_is_changed(cache, mirror, release, tmp_path):
+    plan, archive = plan_for(cache, mirror=str(mirror)), release_path(mirror, VERSION)
+    first = file_digest(archive)
+    ensure_sources(plan)
+    write_tar(archive, {f"top/{name}": text for name, text in (release | {"onnxruntime/core/a.cc": "b"}).items()})
+    with pytest.raises(OrtsmithError, match=rf"its entry in .*ortsmith\.lock to {file_digest(archive)}"):
+        ensure_sources(plan_for(Cache(root=tmp_path / "another cache"), mirror=str(mirror)))
+    lock = plan.lock_file.path
+    lock.write_text(lock.read_text().replace(first, file_digest(archive)))
+    assert (ensure_sources(plan).root / "onnxruntime/core/a.cc").read_text() == "b"
+
+
+@pytest.mark.parametrize("has_original", [False, True])
+def test_a_pin_that_upstream_lost_is_corrected_with_no_setting(cache, mirror, checkout, monkeypatch, has_original):
+    moved = write_zip(mirror / "github.com/elsewhere/v1.zip", {"same commit": ""})
+    replacement = upstream.Dependency("eigen", "https://github.com/elsewhere/v1.zip", file_digest(moved, "sha1"))
+    monkeypatch.setattr(upstream, "MOVED", {"https://github.com/eigen/v1.zip": replacement})
+    if not has_original:
+        write_zip(mirror / "github.com/eigen/v1.zip", {"repacked": ""})
+    root = ensure_sources(plan_for(cache, path=checkout, mirror=str(mirror))).root
+    eigen = upstream.read_dependencies(root)["eigen"]
+    assert (eigen == replacement) != has_original
+    assert file_digest(root / "mirror" / eigen.mirror_path, "sha1") == eigen.sha1
+
+
+def test_a_checkout_edited_after_planning_is_not_filed_under_its_old_key(cache, mirror, checkout):
+    plan = plan_for(cache, path=checkout, mirror=str(mirror))
+    (checkout / "onnxruntime/core/a.cc").write_text("b")
+    with pytest.raises(OrtsmithError, match="changed during the run"):
+        ensure_sources(plan)
+    (checkout / "onnxruntime/core/a.cc").write_text("a")
+    assert (ensure_sources(plan).root / "onnxruntime/core/a.cc").read_text() == "a"
 
 
 def test_a_repacked_dependency_names_its_override_which_cmake_then_sees(cache, mirror, release):

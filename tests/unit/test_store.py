@@ -132,3 +132,13 @@ def test_pruning_goes_by_last_use_and_spares_what_is_in_use(machine, runtime, tm
     assert (store.has(KEY), store.has("old"), (cache.objects / "busy/a.o").exists()) == (True, False, True)
     assert {item.path.name for item in prune(cache, 0)} == {"busy", f"{KEY}.tar"}
     assert (cache.downloads / "archive").exists()
+
+
+def test_a_damaged_shared_entry_is_replaced_by_whoever_has_a_sound_one(machine, runtime, tmp_path):
+    store = machine("a", shared=str(tmp_path / "team"))
+    store.save(KEY, runtime)
+    (shared,) = (tmp_path / "team").glob("*.tar")
+    sound = shared.read_bytes()
+    shared.write_bytes(sound[:-1])
+    assert store.restore(KEY, tmp_path / "restored")
+    assert shared.read_bytes() == sound

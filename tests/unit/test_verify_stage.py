@@ -23,6 +23,11 @@ def shipment(tmp_path):
     return make_shipment(tmp_path / "my project", ["a", "b"])
 
 
+def reshipped(shipment, slug, outputs):
+    write_values(shipment.shipped.model(slug), outputs)
+    shipment.ship()
+
+
 def models_run(shipment):
     verify.run(shipment.job("verify"))
     return {call[0] for call in shipment.take_calls()}
@@ -62,7 +67,7 @@ def test_a_mismatch_fails_every_time_and_withdraws_the_earlier_pass(shipment):
     job = shipment.job("verify")
     verify.run(job)
     files.write_text(job.done, "")
-    write_values(shipment.shipped.model("m1"), WRONG)
+    reshipped(shipment, "m1", WRONG)
     for _ in range(2):
         assert "models.b: output `y`, case 0: 1 of 2 elements are off, the worst by 0.25" in failure(shipment)
     assert not job.done.exists()
@@ -87,24 +92,32 @@ def test_a_runner_that_does_not_finish_cleanly_is_a_failure(shipment, script, me
     assert message in failure(shipment)
 
 
+def test_a_file_edited_while_it_is_verified_gets_no_verdict(shipment):
+    shipment.install_runner('echo edited >> "$1"')
+    with pytest.raises(OrtsmithError, match="changed during the run"):
+        verify.run(shipment.job("verify"))
+    assert shipment.manifest.verification.status == "not run"
+
+
 def test_only_what_changed_is_run_again(shipment):
     assert models_run(shipment) == {"m0.ort", "m1.ort"}
     first = shipment.manifest
     assert models_run(shipment) == set()
     assert shipment.manifest == first
 
-    write_values(shipment.shipped.model("m1"), {"y": OUTPUTS["y"] + 1e-6})
+    reshipped(shipment, "m1", {"y": OUTPUTS["y"] + 1e-6})
     assert models_run(shipment) == {"m1.ort"}
     write_values(shipment.layout.conversion(shipment.plan.models["m0"]).inputs(0), {"x": np.ones(1)})
     assert models_run(shipment) == {"m0.ort"}
     shipment.shipped.library.write_text("another library")
+    shipment.ship()
     assert models_run(shipment) == {"m0.ort", "m1.ort"}
     shipment.install_runner("# another runner")
     assert models_run(shipment) == {"m0.ort", "m1.ort"}
 
 
 def test_a_pass_holds_only_for_its_tolerance(shipment):
-    write_values(shipment.shipped.model("m0"), WRONG)
+    reshipped(shipment, "m0", WRONG)
     model = shipment.plan.models["m0"]
     loose = model.model_copy(update={"settings": model.settings.model_copy(update={"tolerance": Tolerance(atol=0.3)})})
     plan = shipment.plan.model_copy(update={"models": {"m0": loose}})

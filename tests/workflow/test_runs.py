@@ -5,6 +5,8 @@ import re
 
 from ortsmith import files
 from ortsmith.cli.main import main
+from ortsmith.layout import Layout
+from ortsmith.publishing.ledger import Ledger
 from ortsmith.store.runtimes import RuntimeStore
 from ortsmith.store.shelves import FolderShelf
 from support.edits import check_random_edits
@@ -12,7 +14,7 @@ from support.workspaces import HOST, OTHER, rules_in
 
 
 def test_results_match_a_clean_run_after_random_edits(workspace):
-    check_random_edits(workspace, seed=1, rounds=3, edits_per_round=3)
+    check_random_edits(workspace, seed=1, rounds=3, edits_per_round=5)
 
 
 def test_the_work_follows_the_change(workspace):
@@ -30,7 +32,7 @@ def test_the_work_follows_the_change(workspace):
     assert len(list((workspace.results / ".work/stamps/ship" / HOST).iterdir())) == 1
 
     (workspace.results / HOST / "include/api.h").unlink()
-    assert workspace.build() == ["ship_target", "build"]
+    assert workspace.build() == ["mend", "publish_graphs", "ship_target", "build"]
 
 
 def test_what_is_removed_leaves_no_trace_and_the_users_files_stay(workspace):
@@ -41,9 +43,11 @@ def test_what_is_removed_leaves_no_trace_and_the_users_files_stay(workspace):
     own |= {f"{HOST}/models/mine.ort", f"{OTHER}/lib/libmine.so"}
     for name in (*own, "logs/convert/mine.log"):
         files.write_text(workspace.results / name, "mine")
-    workspace.seed()
+    layout, _ = workspace.seed()
     workspace.run("build")
-    files.write_text(workspace.results / f"benchmarks/{OTHER}.json", "as the benchmark leaves it")
+    layout = Layout(layout.plan.model_copy(update={"results": workspace.results}))
+    with Ledger.of_benchmarks(layout, OTHER).replacing() as draft:
+        draft.write_text(layout.benchmarks(OTHER), "as the benchmark leaves it")
 
     del workspace.config["models"]["gone"]
     workspace.config["targets"] = [HOST]

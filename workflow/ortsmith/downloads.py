@@ -9,6 +9,7 @@ from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from ortsmith import files
+from ortsmith.addresses import redacted
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import Cache
@@ -25,7 +26,7 @@ class DownloadError(OrtsmithError):
 
 class DigestMismatch(OrtsmithError):
     def __init__(self, location: str, expected: str, found: str) -> None:
-        super().__init__(f"{shown(location)} has the digest {found}, but {expected} was expected.")
+        super().__init__(f"{redacted(location)} has the digest {found}, but {expected} was expected.")
         self.found = found
 
 
@@ -34,48 +35,38 @@ class Download:
     location: str
     """An HTTP address, a `file:` address or a path."""
     digest: str | None = None
-    """Without one, the first copy fetched from this location is kept."""
+    """Without one, it is fetched anew, as no cached copy could be checked."""
     algorithm: Literal["sha256", "sha1"] = "sha256"
 
-    def cached(self, cache: Cache) -> Path:
-        return cache.downloads / "archives" / (self.digest or key_of(self.location))
-
     def fetch(self, cache: Cache, transport: Callable[[str, Path], None] | None = None) -> Path:
-        """The cached file. A copy that no longer matches its digest is fetched again."""
-        path = self.cached(cache)
+        """The cached file, named by its digest. A copy that no longer matches it is fetched again."""
+        path = cache.downloads / "archives" / (self.digest or key_of(redacted(self.location)))
         with files.locked(path):
-            if path.exists() and self.digest in (None, file_digest(path, self.algorithm)):
+            if path.exists() and self.digest == file_digest(path, self.algorithm):
                 return path
             # A fixed name, so that a rerun overwrites what a killed download left.
             partial = path.with_name(f"{path.name}.partial")
             try:
                 files.remove(partial)
                 (transport or transfer)(self.location, partial)
-                if self.digest and (found := file_digest(partial, self.algorithm)) != self.digest:
-                    raise DigestMismatch(self.location, self.digest, found)
-                return partial.replace(path)
+                found = file_digest(partial, self.algorithm)
+                if self.digest not in (None, found):
+                    raise DigestMismatch(self.location, str(self.digest), found)
+                return partial.replace(path.with_name(found))
             finally:
                 files.remove(partial)
 
 
-def shown(location: str) -> str:
-    """The location without the password or token it may carry, since errors end up in CI logs."""
-    parts = urlsplit(location)
-    if not parts.netloc:
-        return location
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
-
-
 def transfer(location: str, destination: Path) -> None:
     """Copies the bytes at `location`, unchecked."""
-    log.debug("Fetching %s", shown(location))
+    log.debug("Fetching %s", redacted(location))
     parts = urlsplit(location)
     if parts.scheme in ("http", "https"):
         _transfer_http(location, destination)
     elif parts.scheme == "file":
         _transfer_file(Path(unquote(parts.path)), destination)
     elif "://" in location:
-        raise DownloadError(f"Cannot download {shown(location)}: the address must start with https, http or file.")
+        raise DownloadError(f"Cannot download {redacted(location)}: the address must start with https, http or file.")
     else:
         _transfer_file(Path(location).expanduser(), destination)
 
@@ -91,7 +82,7 @@ def _transfer_http(url: str, destination: Path) -> None:
     from requests.adapters import HTTPAdapter, Retry
 
     retry = Retry(total=3, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504), raise_on_status=False)
-    failure = f"Cannot download {shown(url)}"
+    failure = f"Cannot download {redacted(url)}"
     try:
         with requests.Session() as session:
             for scheme in ("http://", "https://"):
@@ -109,4 +100,4 @@ def _transfer_http(url: str, destination: Path) -> None:
         raise DownloadError(
             f"{failure}: the connection failed ({type(error).__name__}). "
             "Check the address, the network and any proxy, then run again."
-        ) from error
+        ) from None

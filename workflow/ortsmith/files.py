@@ -2,11 +2,9 @@
 
 import shutil
 import uuid
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-COMPLETE = ".complete"
 
 
 @contextmanager
@@ -24,6 +22,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(content)
 
 
 def copy(source: Path, destination: Path) -> None:
@@ -56,19 +59,3 @@ def locked(path: Path, wait: bool = True) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_name(f"{path.name}.lock"), blocking=wait):
         yield
-
-
-def is_complete(folder: Path) -> bool:
-    return (folder / COMPLETE).exists()
-
-
-def ensure_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
-    """Fills `folder` once, however many processes ask. In place, because tools record their own paths."""
-    if not is_complete(folder):
-        with locked(folder):
-            if not is_complete(folder):
-                remove(folder)
-                folder.mkdir()
-                fill(folder)
-                (folder / COMPLETE).touch()
-    return folder

@@ -2,11 +2,10 @@
 
 import hashlib
 import json
+import os
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
-
-PACKAGE = Path(__file__).parent
 
 
 def key_of(*parts: object) -> str:
@@ -20,13 +19,17 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(file, algorithm).hexdigest()
 
 
+def files_below(folder: Path) -> list[Path]:
+    """As a reader sees them: through links, but not round a link to a folder above."""
+    found: list[Path] = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        here = Path(parent)
+        above = {os.path.realpath(each) for each in (here, *here.parents) if each.is_relative_to(folder)}
+        folders[:] = [name for name in folders if name != "__pycache__" and os.path.realpath(here / name) not in above]
+        found += filter(Path.is_file, map(here.joinpath, names))
+    return sorted(found)
+
+
 def tree_digests(folder: Path) -> dict[str, str]:
     """The SHA-256 of every file below `folder`, by relative path."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return {path.relative_to(folder).as_posix(): file_digest(path) for path in files}
-
-
-def code_key(*parts: str) -> str:
-    """A digest of the named files and folders of this package, so that new logic redoes its own work."""
-    paths = [PACKAGE / part for part in parts]
-    return key_of([tree_digests(path) if path.is_dir() else file_digest(path) for path in paths])
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in files_below(folder)}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith import files
+from ortsmith.code_keys import code_key
 from ortsmith.folders import LIBRARY, OPERATORS, Conversion, RuntimeFolder, Shipped, TrainingFolder
 from ortsmith.keys import key_of
 from ortsmith.plan import Plan, PlannedModel
@@ -27,9 +28,26 @@ class Layout:
         return self.root / ".work"
 
     @property
-    def ledgers(self) -> Path:
+    def own(self) -> Path:
         """Apart from the work folder, which may be deleted."""
         return self.root / ".ortsmith"
+
+    @property
+    def ledgers(self) -> tuple[Path, Path]:
+        return self.own, self.work / "ledgers"
+
+    @property
+    def drafts(self) -> Path:
+        return self.work / "drafts"
+
+    @property
+    def set_aside(self) -> Path:
+        """Keeps the edited files that were restored."""
+        return self.root / "set-aside"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
 
     @property
     def errors(self) -> Path:
@@ -41,7 +59,7 @@ class Layout:
         return [target for target in TARGETS if target not in self.plan.targets]
 
     def log(self, name: str) -> Path:
-        return self.root / "logs" / f"{name}.log"
+        return self.logs / f"{name}.log"
 
     def stamp(self, step: str, key: str) -> Path:
         return self.work / "stamps" / step / key
@@ -131,6 +149,10 @@ class Layout:
 
     def source_stamp(self, target: str, key: str) -> Path:
         return self.source_stamps(target) / key
+
+    def source_key(self, runtime_key: str) -> str:
+        """The tree's build script names the cache's folders."""
+        return key_of(runtime_key, self.plan.cache, code_key("ortsmith.stages.source"))
 
     def runtimes(self, target: str) -> Path:
         return self.work / "runtimes" / target

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ortsmith.keys import PACKAGE
+from ortsmith.code_keys import PACKAGE
 from ortsmith.record import Record
 
 # A wheel carries the Snakefile and its folders inside the package; a checkout has them at its top.
@@ -37,6 +37,11 @@ class Cache(Record):
     @property
     def builds(self) -> Path:
         return (self.root / "builds").resolve()
+
+    @property
+    def memos(self) -> Path:
+        """The digests of the user's own tools."""
+        return self.builds / "memos"
 
     @property
     def runtimes(self) -> Path:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ortsmith.config.models import Level
 from ortsmith.config.optimize import Step
+from ortsmith.folders import Shipped
 from ortsmith.job import Job
 from ortsmith.keys import tree_digests
 from ortsmith.outcomes import ConvertedModel, Features, Runtime
@@ -119,10 +120,9 @@ class Manifest(Record):
     verification: Verification = Verification()
 
 
-def describe_shipped(job: Job) -> Manifest:
-    """The manifest of the target's folder as it is now, not yet verified."""
+def describe_shipped(job: Job, shipped: Shipped) -> Manifest:
+    """The manifest of a folder that holds only what is to be shipped, not yet verified."""
     layout = job.layout
-    shipped = layout.shipped(job.subject)
     models = {}
     for slug, model in job.plan.models.items():
         converted = ConvertedModel.read(layout.conversion(model).record)
@@ -136,7 +136,6 @@ def describe_shipped(job: Job) -> Manifest:
             steps=Transformed.at(layout.conversion(model).transforms).steps.get(job.subject, ()),
         )
     digests = tree_digests(shipped.folder)
-    digests.pop(shipped.manifest.name, None)
     return Manifest(
         target=job.subject,
         runtime=Runtime.read(layout.runtime(job.subject, job.runtime_key).record),

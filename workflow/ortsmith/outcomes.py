@@ -15,6 +15,8 @@ Precision = Literal["float32", "float16", "quantized"]
 class ConvertedModel(Record):
     sha256: str
     """Of the original `.onnx` file."""
+    data_sha256: str | None = None
+    """Of a downloaded model's external data."""
     original_bytes: int
     cases: int
     """How many pairs of inputs and expected outputs were stored."""

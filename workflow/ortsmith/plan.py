@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
+from ortsmith import lockfile
 from ortsmith.config.models import ModelSettings
 from ortsmith.config.schema import Config
 from ortsmith.locations import Cache
+from ortsmith.lockfile import LockFile
 from ortsmith.record import Record
 from ortsmith.targets import Family, Target
 
@@ -36,9 +38,11 @@ class PlannedModel(Record):
 class PlannedSource(Record):
     origin: Literal["folder", "debian", "upstream"]
     key: str
-    """Covers the version, the origin, its pins and a folder's content. Known without a download."""
+    """Covers the version, origin and pins, a folder's content and the preparing code. Known without a download."""
     debian_dependencies: bool = False
     """A folder takes its dependencies from Debian, not from the addresses in its `cmake/deps.txt`."""
+    content: str = ""
+    """The key of a folder's files."""
     patches: tuple[str, ...] = ()
     """The digest of each."""
 
@@ -60,6 +64,8 @@ class Plan(Record):
     source: PlannedSource
     custom_keys: dict[str, str] = {}
     """Of the custom operator libraries of each target, and of the host. Empty without libraries."""
+    operator_configs: tuple[str, ...] = ()
+    """The digest of each hand-written one."""
     operators_key: str
     """Covers all that the merge reads."""
     key: str
@@ -67,6 +73,10 @@ class Plan(Record):
 
     def model_by_id(self, model_id: str) -> PlannedModel:
         return self.models[model_id.rpartition("-")[0]]
+
+    @property
+    def lock_file(self) -> LockFile:
+        return LockFile(self.results.parent / lockfile.NAME, self.cache)
 
     @property
     def android_targets(self) -> list[str]:

@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
+from ortsmith import seals
+from ortsmith.code_keys import code_key
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import Config
 from ortsmith.custom.identity import plan_custom_libraries
 from ortsmith.environments.converter import converter_key
 from ortsmith.errors import OrtsmithError
 from ortsmith.formats.choice import check_formats, with_formats
-from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.host_limits import check_host
+from ortsmith.keys import file_digest, key_of
 from ortsmith.kinds import check_kind
 from ortsmith.locations import Cache
 from ortsmith.models.discover import existing_file, input_digests, named_models, slug_of
@@ -30,8 +33,8 @@ def make_plan(loaded: LoadedConfig) -> Plan:
 
 def _make_plan(loaded: LoadedConfig) -> Plan:
     config = loaded.config
-    host_target()  # refuses a host that cannot build
     targets = list(map(resolve_target, config.targets))
+    check_host(loaded, targets)
     if config.build.toolchain:
         existing_file(config.build.toolchain / "bin" / "clang", loaded.where("build", "toolchain"))
     source = plan_source(config)
@@ -44,7 +47,7 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         file_digest(existing_file(path, loaded.where("operator_configs", number)))
         for number, path in enumerate(config.operator_configs)
     ]
-    code = code_key(".")
+    code = code_key()
     ids = [(model.id, model.training_key) for model in models.values()]
     operators_key = key_of(ids, hand_written, list(planned), config.build, code)
     return Plan(
@@ -55,6 +58,7 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         targets=planned,
         source=source,
         custom_keys=custom_keys,
+        operator_configs=tuple(hand_written),
         operators_key=operators_key,
         key=key_of(operators_key, planned, custom_keys, [(model.name, model.settings) for model in models.values()]),
     )
@@ -65,7 +69,7 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
     shared = {
         "converter": key_of(converter_key(config.onnxruntime), config.convert),
         "target families": key_of(sorted({target.family for target in targets})),
-        "ortsmith": code_key("models", "operators", "verify/values.py", "stages/convert.py", "outcomes.py"),
+        "ortsmith": code_key("ortsmith.stages.convert_batch"),
     }
     if custom_keys:
         shared["custom operators"] = custom_keys[host_target().name]
@@ -82,7 +86,7 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
         converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}))
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
         if settings.optimize:
-            ingredients["transforms"] = key_of(code_key("transforms", "tuning/choices.py"), targets)
+            ingredients["targets"] = key_of(targets)
         if settings.tolerance and (settings.optimize or settings.tolerance.min_accuracy is not None):
             ingredients["tolerance"] = key_of(settings.tolerance)  # it decides which cases are stored
         models[slug.casefold()] = PlannedModel(
@@ -106,8 +110,9 @@ def plan_target(target: Target, config: Config, source: PlannedSource) -> Planne
         "optional dependencies": optional_key(config),
         "toolchain": platform_of(target, config).key(),
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine", "cmake_defines"})),
-        "ortsmith": code_key("runtime", "runner", "web", "targets", "platforms", "operators", "outcomes.py"),
+        "ortsmith": code_key("ortsmith.runtime.build"),
     }
     if "qnn" in config.build.providers and (sdk := config.build.qnn_sdk):
-        ingredients["QNN SDK"] = file_digest(existing_file(sdk / "include/QNN/QnnCommon.h", "build.qnn_sdk"))
+        headers = existing_file(sdk / "include/QNN/QnnCommon.h", "build.qnn_sdk").parent
+        ingredients["QNN SDK"] = seals.installation_key(sdk, [headers, sdk / "sdk.yaml"], Cache.of_user().memos)
     return PlannedTarget(target=target, ingredients=ingredients)

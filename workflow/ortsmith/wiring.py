@@ -3,6 +3,7 @@
 import gc
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,20 +15,18 @@ from ortsmith.config.load import DEFAULT_CONFIG, LoadedConfig, load_config
 from ortsmith.environments.catalog import build_environments, key_of_environment
 from ortsmith.environments.training import TRAINING
 from ortsmith.errors import OrtsmithError
-from ortsmith.keys import key_of
 from ortsmith.layout import Layout
 from ortsmith.models.batches import batches_of
 from ortsmith.outcomes import Requirements
 from ortsmith.plan import Plan
 from ortsmith.planning import make_plan
+from ortsmith.publishing.damage import void_stamps
 from ortsmith.publishing.guard import begin_run, refuse_overwriting
-from ortsmith.publishing.ledger import Ledger
 from ortsmith.sources.prepare import is_fetched
 from ortsmith.store.runtimes import RuntimeStore
+from ortsmith.stored_plan import store_plan
 from ortsmith.targets import TARGETS, host_target
-from ortsmith.tuning.schedule import needs_search, unstamped, withdraw_outdated
-
-PLANS = Path(".snakemake/ortsmith")
+from ortsmith.tuning.schedule import needs_search, unstamped
 
 Wildcards = Any
 Checkpoints = Any
@@ -37,7 +36,7 @@ def load(workflow: Any, config: Mapping[str, object]) -> "Wiring":
     """Takes the Snakefile's globals."""
     gc.freeze()  # what is imported by now stays, so searching it for garbage only slows the run
     with _plain_errors():
-        return Wiring(make_plan(_config_of(workflow, config)))
+        return Wiring(make_plan(_config_of(workflow, config)), workflow.is_main_process)
 
 
 @contextmanager
@@ -70,41 +69,37 @@ class ShippingRule:
 
 
 class Wiring:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, is_main: bool) -> None:
+        """A cluster's job plans too, while others are writing, so it leaves the state of `results/` to the main run."""
         self.plan = plan
-        self.layout = Layout(plan)
-        refuse_overwriting(self.layout)
+        self.layout = layout = Layout(plan)
+        if is_main:
+            refuse_overwriting(layout)
+        self.void = void_stamps(layout) if is_main else set()
+        # Never an earlier run's, so the job that writes it always runs.
+        self.mend_stamp = layout.stamp("mend", uuid.uuid4().hex[:8])
+        self.mended = [self.mend_stamp] if self.void else []
         self._batches = batches_of(plan)
-        self._distrust_stamps()
-        withdraw_outdated(self.layout)
-        self._unstamped = unstamped(self.layout)
+        voided = [model for model in plan.models.values() if layout.tune_stamp(model) in self.void]
+        self._unstamped = [*unstamped(layout), *voided]
         # A file, not a parameter: it is too long for a command line, and a change to it is no reason to rerun a job.
-        self.stored = PLANS / f"{key_of(plan)}.json"
-        self._store()
+        self.stored = store_plan(plan)
         self.worker = host.command_line([sys.executable, "-P", "-m", "ortsmith.worker", str(self.stored)])
 
-    def _store(self) -> None:
-        if not self.stored.exists():
-            self.plan.write(self.stored)
+    def if_void(self, *outputs: Path) -> Callable[[Wildcards], list[Path]]:
+        """An input that makes a job run again, after `mend`, if what it made cannot be trusted."""
 
-    def _distrust_stamps(self) -> None:
-        """Snakemake misses the loss of files that rules cannot name, such as headers and external data."""
-        layout = self.layout
-        ledgers = {layout.ship_stamp(target): Ledger.of_shipped(layout, target) for target in self.plan.targets}
-        ledgers |= {layout.publish_stamp: Ledger.of_graphs(layout), layout.aar_stamp: Ledger.of_aar(layout)}
-        for stamp, ledger in ledgers.items():
-            if stamp.exists() and not ledger.is_whole():
-                files.remove(stamp)
-        for batch in self._batches:
-            if not all(layout.conversion(model).record.exists() for model in batch.models):
-                files.remove(layout.batch_stamp(batch.id))
+        def inputs(wildcards: Wildcards) -> list[Path]:
+            made = {Path(str(output).format(**wildcards)) for output in outputs} if self.void else set()
+            return self.mended if made & self.void else []
+
+        return inputs
 
     def start(self) -> None:
         """Runs before the first job, but not in a dry run or a cluster's job."""
         with _plain_errors():
             begin_run(self.layout)
-            files.keep_only(PLANS, [self.stored.name])
-            self._store()
+            files.keep_only(self.stored.parent, [store_plan(self.plan).name])
 
     def finish(self) -> None:
         """Snakemake's scheduler leaves a timer running, which would hold up the exit for a second."""
@@ -216,7 +211,7 @@ class Wiring:
 
     @property
     def converted(self) -> list[Path]:
-        return [*self.graphs, self.layout.publish_stamp]
+        return [*self.mended, *self.graphs, self.layout.publish_stamp]
 
     @property
     def merged(self) -> list[Path]:
@@ -253,6 +248,7 @@ class AfterMerge:
     def __init__(self, wiring: Wiring, checkpoints: Checkpoints) -> None:
         self.plan = wiring.plan
         self.layout = wiring.layout
+        self.void = wiring.void
         self.checkpoints = checkpoints
 
     def _runtime_key(self, target: str) -> str:
@@ -264,15 +260,18 @@ class AfterMerge:
         """Restoring needs neither source nor toolchain, so it is a rule of its own."""
         key = self._runtime_key(target)
         built, restored = self.layout.runtime_stamps(target, key)
-        if built.exists():
+        if built.exists() and built not in self.void:
             return built
-        return restored if restored.exists() or RuntimeStore.of(self.plan).has(key) else built
+        is_restored = restored.exists() and restored not in self.void
+        return restored if is_restored or RuntimeStore.of(self.plan).has(key) else built
 
     def runtime(self, wildcards: Wildcards) -> Path:
         return self._runtime_stamp(wildcards.target)
 
     def _trees(self, targets: Iterable[str]) -> list[Path]:
-        return [self.layout.source_stamp(target, self._runtime_key(target)) for target in targets]
+        return [
+            self.layout.source_stamp(target, self.layout.source_key(self._runtime_key(target))) for target in targets
+        ]
 
     def source_trees(self, _: Wildcards) -> list[Path]:
         return self._trees(self.plan.targets)

@@ -10,12 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from ortsmith import files
+from ortsmith.addresses import redacted
 from ortsmith.environments import converter
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.keys import key_of
-from ortsmith.plan import Plan
 from ortsmith.publishing.guard import begin_job
+from ortsmith.stored_plan import read_plan
 
 NEED_CONVERTER = {"tune", "convert", "convert_batch", "training", "merge", "verify", "benchmark"}
 
@@ -31,7 +32,7 @@ def main() -> int:
     parser.add_argument("subject", nargs="?", default="")
     parser.add_argument("--threads", type=int, default=1)
     args = parser.parse_args()
-    job = Job(Plan.read(args.plan), args.subject, args.threads, args.done)
+    job = Job(read_plan(args.plan), args.subject, args.threads, args.done)
     try:
         begin_job(job.layout)
         _start_logging(args.log)
@@ -39,13 +40,11 @@ def main() -> int:
             converter.activate(job.plan.cache, job.plan.config.onnxruntime)
         stage = importlib.import_module(f"ortsmith.stages.{args.stage}")
         stage.run(job)
-        if args.stage == "convert":
-            stage.refuse_changed_model(job)
         if not job.done.exists():
             files.write_text(job.done, "")
     except (OrtsmithError, OSError) as error:
         log.debug("Failed", exc_info=True)
-        message = f"\nerror: {error}\nLog: {args.log}\n"
+        message = redacted(f"\nerror: {error}\nLog: {args.log}\n")
         log.error("%s", message)
         with suppress(OSError):  # a full disk
             files.write_text(job.layout.errors / f"{key_of(message)}.txt", message)
@@ -55,12 +54,18 @@ def main() -> int:
     return 0
 
 
+class _Redacting(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redacted(super().format(record))
+
+
 def _start_logging(path: Path) -> None:
     logging.raiseExceptions = False  # a full disk is reported once, by the step that it stops
     terminal = logging.StreamHandler()
     terminal.setLevel(logging.INFO)
-    log.addHandler(terminal)
-    log.addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
+    for handler in (terminal, logging.FileHandler(path, "w", encoding="utf-8")):
+        handler.setFormatter(_Redacting())
+        log.addHandler(handler)
     log.setLevel(logging.DEBUG)
     log.propagate = False  # ONNX Runtime's tools give the root logger a handler that prints everything
 

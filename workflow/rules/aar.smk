@@ -1,6 +1,7 @@
 rule package_aar:
     input:
         ancient(paths.aar_tools),
+        paths.if_void(layout.aar_stamp),
         [layout.ship_stamp(target) for target in paths.plan.android_targets],
     output:
         layout.aar,

@@ -1,6 +1,7 @@
 rule build_runtime:
     input:
         ancient(paths.build_inputs),
+        paths.if_void(*layout.runtime_stamps("{target}", "{key}")),
     output:
         layout.runtime_stamp("{target}", "{key}", "built"),
     log:
@@ -11,6 +12,8 @@ rule build_runtime:
 
 
 rule restore_runtime:
+    input:
+        paths.if_void(*layout.runtime_stamps("{target}", "{key}")),
     output:
         layout.runtime_stamp("{target}", "{key}", "restored"),
     log:
@@ -31,6 +34,7 @@ for shipping in paths.shipping_rules:
             layout.requirements,
             later.runtime,
             paths.custom_libraries,
+            paths.if_void(layout.ship_stamp("{target}")),
         output:
             shipping.files,
             layout.shipped("{target}").manifest,

@@ -1,6 +1,7 @@
 rule convert_model:
     input:
         ancient(paths.model_inputs),
+        paths.if_void(layout.conversion_by_id("{model}").record),
     output:
         layout.conversion_by_id("{model}").record,
     log:
@@ -12,6 +13,7 @@ rule convert_model:
 rule convert_batch:
     input:
         ancient(paths.converter),
+        paths.if_void(layout.batch_stamp("{batch}")),
     output:
         layout.batch_stamp("{batch}"),
     log:
@@ -23,6 +25,7 @@ rule convert_batch:
 rule publish_graphs:
     input:
         paths.conversions,
+        paths.mended,
     output:
         paths.graphs,
         done=layout.publish_stamp,

@@ -1,6 +1,7 @@
 rule custom_libraries:
     input:
         ancient(paths.custom_inputs),
+        paths.if_void(layout.custom_stamp("{platform}", "{key}")),
     output:
         layout.custom_stamp("{platform}", "{key}"),
     log:

@@ -3,6 +3,7 @@ checkpoint merge_operators:
     input:
         paths.conversions,
         ancient(layout.publish_stamp),
+        paths.if_void(layout.requirements),
     output:
         layout.operators,
         done=layout.requirements,

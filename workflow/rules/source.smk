@@ -1,6 +1,7 @@
 rule exclude_source:
     input:
         ancient(paths.build_inputs),
+        ancient(layout.publish_stamp),
     output:
         layout.source_stamp("{target}", "{key}"),
     log:

@@ -1,6 +1,7 @@
 rule prepare_training:
     input:
         ancient(paths.training_inputs),
+        paths.if_void(layout.training_by_id("{model}", "{key}").record),
     output:
         layout.training_by_id("{model}", "{key}").record,
     log:

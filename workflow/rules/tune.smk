@@ -2,6 +2,7 @@
 rule tune_models:
     input:
         ancient(paths.tune_inputs),
+        paths.if_void(*paths.tune_stamps),
     output:
         paths.tune_stamps,
     log:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ortsmith import files, processes
+from ortsmith import processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.environments.conda import ensure_environment, environment_key
-from ortsmith.keys import code_key, key_of
+from ortsmith.keys import key_of
 from ortsmith.runtime.order import Order
 
 ENVIRONMENT = "jdk"
@@ -24,7 +25,7 @@ class Classes:
     @classmethod
     def compile(cls, order: Order) -> Self:
         jdk = ensure_environment(ENVIRONMENT, order.plan.cache) / "lib/jvm"
-        key = key_of(order.plan.source.key, environment_key(ENVIRONMENT), code_key("aar/java.py"))
+        key = key_of(order.plan.source.key, environment_key(ENVIRONMENT), code_key(__name__))
         classes = cls(order.plan.cache.objects / f"java-{key}", jdk)
 
         def fill(_: Path) -> None:
@@ -43,7 +44,7 @@ class Classes:
             ]
             processes.run(command, "Cannot compile ONNX Runtime's Java classes")
 
-        files.ensure_folder(classes.folder, fill)
+        seals.ensure_folder(classes.folder, fill)
         return classes
 
     @property
@@ -64,14 +65,17 @@ def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> Non
     flags = [*order.toolchain.compiler, "-x", "c", "-std=c11", "-Os", "-flto", "-fPIC", "-w", "-DNDEBUG"]
     flags += [f"-I{folder}" for folder in includes]
     flags += [f"-DUSE_{provider.upper()}" for provider in order.requirement.features.providers]
-    folder = order.plan.cache.objects / f"{order.planned.target.name}-jni-{key_of(order.tools_key, flags, EXPORTS)}"
+    folder = (
+        order.plan.cache.objects
+        / f"{order.planned.target.name}-jni-{key_of(order.tools_key, flags, code_key(__name__))}"
+    )
 
     def fill(_: Path) -> None:
         (folder / "onnxruntime_config.h").write_text(f'#define ORT_VERSION "{order.plan.config.onnxruntime}"\n')
         (folder / "exports").write_text(EXPORTS)
         _run([*flags, "-c", *sorted((root / JAVA / "native").glob("*.c"))], order, folder)
 
-    objects = sorted(files.ensure_folder(folder, fill).glob("*.o"))
+    objects = sorted(seals.ensure_folder(folder, fill).glob("*.o"))
     settings = f"-Wl,-soname,{JNI_LIBRARY},--version-script=exports,--undefined-version,--no-undefined,--as-needed,-s"
     link: processes.Command = [
         "-shared",

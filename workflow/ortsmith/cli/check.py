@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,6 +43,10 @@ def run(args: argparse.Namespace) -> int:
     needs = cache(partial(model_needs, args.model))
     failed = False
     for shipped, manifest in shipments.items():
+        if problem := _unfit(shipped, manifest):
+            print(f"{manifest.target}: {problem}")
+            failed = True
+            continue
         missing = _missing(needs, args.model, shipped, manifest, args.level)
         verdict = "will not run. The runtime lacks:" if missing else "will run."
         print(f"{manifest.target}: {args.model} {verdict}", *missing, sep="\n  ")
@@ -68,6 +73,16 @@ def _read_manifest(shipped: Shipped) -> Manifest:
     if not shipped.operators.is_file() or file_digest(shipped.operators) != manifest.files.get(OPERATORS):
         raise OrtsmithError(f"{shipped.operators} is not the file that the runtime was built from. Restore it.")
     return manifest
+
+
+def _unfit(shipped: Shipped, manifest: Manifest) -> str | None:
+    if manifest.verification.status == "failed":
+        return f"this runtime failed its verification, so nothing is promised of it. See {shipped.manifest}."
+    library = replace(shipped, library_name=TARGETS[manifest.target].library).library
+    digest = manifest.files.get(library.relative_to(shipped.folder).as_posix())
+    if digest and library.is_file() and file_digest(library) != digest:
+        return f"{library} is not the library that the manifest describes. Restore it."
+    return None
 
 
 def _missing(

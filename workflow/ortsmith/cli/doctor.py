@@ -12,10 +12,12 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from ortsmith import files, host, processes
+from ortsmith import files, host, processes, seals
+from ortsmith.addresses import redacted
 from ortsmith.config.load import DEFAULT_CONFIG, load_config
 from ortsmith.environments.conda import environment_prefix
 from ortsmith.errors import OrtsmithError
+from ortsmith.host_limits import check_c_library
 from ortsmith.locations import Cache
 from ortsmith.models import fetch
 from ortsmith.plan import Plan
@@ -26,7 +28,6 @@ from ortsmith.sources import debian, prepare
 from ortsmith.store.shelves import shelf_at
 from ortsmith.targets import host_target
 
-OLDEST_GLIBC = (2, 28)
 NEEDED_MEMORY = 2 * 10**9
 # A first run installs the toolchain and unpacks the source. Later ones add objects.
 NEEDED_DISK = {"first": 4 * 10**9, "later": 10**9}
@@ -66,7 +67,7 @@ def _report(name: str, check: Callable[[], str]) -> bool:
         verdict, text = "note", str(caution)
     except (OrtsmithError, OSError) as error:
         verdict, text = "FAIL", str(error)
-    print(f"{verdict:<6}{name:<14}{textwrap.indent(text, ' ' * 20).lstrip()}")
+    print(f"{verdict:<6}{name:<14}{textwrap.indent(redacted(text), ' ' * 20).lstrip()}")
     return verdict != "FAIL"
 
 
@@ -74,10 +75,8 @@ def _host() -> str:
     target = host_target()
     if target.system != "linux":
         raise Caution(f"ortsmith is untested on {target.name}.")
-    library, version = platform.libc_ver()
-    if library != "glibc" or tuple(map(int, version.split(".")[:2])) < OLDEST_GLIBC:
-        raise OrtsmithError("The toolchain needs glibc 2.28 or newer. Use a container, such as Debian 12.")
-    return f"{target.name}, glibc {version}, Python {platform.python_version()}"
+    check_c_library()
+    return f"{target.name}, glibc {platform.libc_ver()[1]}, Python {platform.python_version()}"
 
 
 def _memory() -> str:
@@ -113,7 +112,7 @@ def _cache(cache: Cache) -> str:
 
 def _disk(cache: Cache) -> str:
     free = shutil.disk_usage(next(folder for folder in (cache.root, *cache.root.parents) if folder.exists())).free
-    needed = NEEDED_DISK["later" if files.is_complete(environment_prefix("toolchain", cache)) else "first"]
+    needed = NEEDED_DISK["later" if seals.is_sealed(environment_prefix("toolchain", cache)) else "first"]
     if free < needed:
         raise OrtsmithError(
             f"{decimal(free)} is free, but a build needs about {decimal(needed)}. "
@@ -131,10 +130,10 @@ def _config(path: Path | None, plans: list[Plan]) -> str:
 
 
 def _models(plan: Plan) -> str:
-    missing = [model.name for model in plan.models.values() if not fetch.is_fetched(model, plan.cache)]
+    missing = [model.name for model in plan.models.values() if not fetch.is_fetched(model, plan)]
     for model in plan.models.values():
         if not model.settings.is_remote:
-            fetch.model_file(model, plan.cache)  # checks its digest
+            fetch.model_file(model, plan)  # checks its digest
     if missing:
         raise Caution(f"The next run needs the network to download {', '.join(missing)}.")
     return f"{len(plan.models)} present"
@@ -162,7 +161,7 @@ def _compiler(plan: Plan) -> str:
 def _own_compiler(plan: Plan) -> str:
     own = plan.config.build.toolchain
     prefix = own or environment_prefix("toolchain", plan.cache)
-    if not own and not files.is_complete(prefix):
+    if not own and not seals.is_sealed(prefix):
         raise Caution("The first build installs it from conda-forge.")
     remedy = "Check `build.toolchain`" if own else f"Delete {prefix}, and the next run installs it again"
     versions = [

@@ -1,6 +1,5 @@
 """The `source`, `build` and `cache` settings."""
 
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -9,6 +8,7 @@ from pydantic import (
     model_validator,
 )
 
+from ortsmith.addresses import Address
 from ortsmith.config.custom import CMakeName
 from ortsmith.config.models import Sha256
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
@@ -24,12 +24,12 @@ class SourceSettings(Settings):
 
     origin: Literal["auto", "debian", "upstream"] = "auto"
     """`auto` takes `path` or `mirror` if set, then Debian's packages where it can, then the upstream release."""
-    path: Path | None = None
+    path: LocalPath | None = None
     """A checkout of ONNX Runtime at the configured version. It is never written to."""
-    mirror: str | None = None
+    mirror: Address | None = None
     """A folder or address that holds each upstream archive under `<host>/<path>`."""
     sha256: Sha256 | None = None
-    """Digest of the upstream release archive."""
+    """Digest of the upstream release archive. Without it, `ortsmith.lock` records the first one seen."""
     dependency_hashes: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]] = {}
     """SHA-1 to accept, by name in `cmake/deps.txt`, for an archive that its host has repacked."""
     patches: Annotated[tuple[LocalPath, ...], *one_or_more(LocalPath, min_length=0)] = ()
@@ -90,7 +90,7 @@ class BuildSettings(Settings):
 class CacheSettings(Settings):
     """Sharing finished runtimes between machines."""
 
-    shared: str | None = None
+    shared: Address | None = None
     """A folder, or any address that fsspec can open, to take runtimes from before compiling."""
     push: bool = True
     """Also store new runtimes there."""

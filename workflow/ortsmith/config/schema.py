@@ -15,7 +15,7 @@ from ortsmith.config.benchmark import BenchmarkSettings, DeviceSettings
 from ortsmith.config.build import BuildSettings, CacheSettings, SourceSettings
 from ortsmith.config.custom import CustomLibrary, LibraryName
 from ortsmith.config.models import ConvertSettings, ModelSettings
-from ortsmith.config.settings import LocalPath, Settings
+from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
 TargetName = Literal[
     "host",
@@ -45,13 +45,13 @@ class Config(Settings):
     """Your application's version, which labels the benchmark history."""
     models: dict[str, ModelSettings] = {}
     """The models to ship, by name."""
-    model_dirs: tuple[LocalPath, ...] = ()
+    model_dirs: Annotated[tuple[LocalPath, ...], *one_or_more(LocalPath, min_length=0)] = ()
     """Folders searched recursively for more `.onnx` files."""
-    operator_configs: tuple[LocalPath, ...] = ()
+    operator_configs: Annotated[tuple[LocalPath, ...], *one_or_more(LocalPath, min_length=0)] = ()
     """Hand-written operator configs to merge in."""
     custom_operators: dict[LibraryName, CustomLibrary] = {}
     """Libraries of custom operators, by name. The converter and every target register all of them."""
-    targets: Annotated[tuple[TargetName, ...], Field(min_length=1)] = ("host",)
+    targets: Annotated[tuple[TargetName, ...], *one_or_more(TargetName, split=True)] = ("host",)
     """What to build for."""
     source: SourceSettings = SourceSettings()
     build: BuildSettings = BuildSettings()

@@ -1,13 +1,14 @@
 """Which files make each custom operator library, and their keys. Compiles nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from ortsmith.code_keys import code_key
 from ortsmith.config.custom import CustomLibrary
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import Config
 from ortsmith.errors import OrtsmithError, did_you_mean
-from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.keys import file_digest, files_below, key_of
 from ortsmith.models.discover import existing, existing_file
 from ortsmith.platforms import platform_of
 from ortsmith.targets import TARGETS, Target, host_target, resolve_target
@@ -21,16 +22,15 @@ def plan_custom_libraries(loaded: LoadedConfig, targets: Iterable[Target], sourc
     config = loaded.config
     if not config.custom_operators:
         return {}
-    return {
-        target.name: key_of(
-            code_key("custom"),
-            {
-                name: _ingredients(library, target, config, source_key, loaded.where("custom_operators", name))
-                for name, library in config.custom_operators.items()
-            },
-        )
-        for target in (host_target(), *targets)
+    return {target.name: custom_key(config, target, source_key, loaded.where) for target in (host_target(), *targets)}
+
+
+def custom_key(config: Config, target: Target, source_key: str, where: Callable[[str, str], str]) -> str:
+    libraries = {
+        name: _ingredients(library, target, config, source_key, where("custom_operators", name))
+        for name, library in config.custom_operators.items()
     }
+    return key_of(code_key("ortsmith.custom.libraries"), libraries)
 
 
 def _ingredients(library: CustomLibrary, target: Target, config: Config, source_key: str, where: str) -> object:
@@ -57,7 +57,7 @@ def prebuilt_file(library: CustomLibrary, target: Target, where: str) -> Path:
 def source_files(source: Path, where: str) -> dict[str, Path]:
     """By their path below the folder."""
     folder = source if existing(source, f"{where}.source").is_dir() else source.parent
-    paths = sorted(source.rglob("*")) if source.is_dir() else [source]
+    paths = files_below(source) if source.is_dir() else [source]
     found = {
         path.relative_to(folder).as_posix(): path
         for path in paths

@@ -8,7 +8,7 @@ import logging
 import platform
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith import seals
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import ENVS, Cache
 
@@ -37,6 +37,6 @@ def ensure_environment(name: str, cache: Cache) -> Path:
         from ortsmith.environments import packages  # slow to import
 
         log.info("Installing the %s environment", name)
-        packages.install(specification(name), lock_file(name), prefix, cache.downloads / "conda")
+        packages.install(specification(name), lock_file(name), prefix, cache.downloads / "repodata")
 
-    return files.ensure_folder(environment_prefix(name, cache), install)
+    return seals.ensure_folder(environment_prefix(name, cache), install)

@@ -18,18 +18,21 @@ from ortsmith.locations import ENVS, Cache
 CHANNEL = "conda-forge"
 
 
-def install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> None:
+def install(specification: Path, lock: Path, prefix: Path, indexes: Path) -> None:
     # rattler's threads can outlive the call and crash Python's shutdown. A forked process exits without one.
     with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
-        process.submit(_install, specification, lock, prefix, downloads).result()
+        process.submit(_install, specification, lock, prefix, indexes).result()
 
 
-def _install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> None:
+def _install(specification: Path, lock: Path, prefix: Path, indexes: Path) -> None:
     try:
-        records = _read_lock(lock) if lock.exists() else _solve(specification, downloads)
+        records = _read_lock(lock) if lock.exists() else _solve(specification, indexes)
+        # Installed files are hard links to these, so keeping them would also keep any damage.
+        unpacked = prefix / ".packages"
         asyncio.run(
-            rattler.install(records, prefix, cache_dir=downloads, execute_link_scripts=False, show_progress=False)
+            rattler.install(records, prefix, cache_dir=unpacked, execute_link_scripts=False, show_progress=False)
         )
+        files.remove(unpacked)
     except Exception as error:  # rattler's exceptions have no common base
         raise OrtsmithError(
             f"{specification}: cannot install from {CHANNEL}: {error}\n"
@@ -37,7 +40,7 @@ def _install(specification: Path, lock: Path, prefix: Path, downloads: Path) -> 
         ) from error
 
 
-def _solve(specification: Path, downloads: Path) -> list[rattler.RepoDataRecord]:
+def _solve(specification: Path, indexes: Path) -> list[rattler.RepoDataRecord]:
     wanted = yaml.safe_load(specification.read_bytes())
     platforms: Any = [wanted["platform"], "noarch"] if "platform" in wanted else None
     # Not this machine's versions: a lock must install on the oldest host supported.
@@ -45,7 +48,7 @@ def _solve(specification: Path, downloads: Path) -> list[rattler.RepoDataRecord]
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
         for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.28"))
     ]
-    gateway = rattler.Gateway(cache_dir=downloads / "repodata")
+    gateway = rattler.Gateway(cache_dir=indexes)
     return asyncio.run(
         rattler.solve([CHANNEL], wanted["dependencies"], gateway=gateway, platforms=platforms, virtual_packages=host)
     )
@@ -68,7 +71,7 @@ def _read_lock(lock: Path) -> list[rattler.RepoDataRecord]:
 def _write_locks() -> None:
     """For the environments named as arguments, or for all."""
     for specification in [ENVS / f"{name}.yaml" for name in sys.argv[1:]] or ENVS.glob("*.yaml"):
-        records = sorted(_solve(specification, Cache.of_user().downloads / "conda"), key=lambda r: r.file_name)
+        records = sorted(_solve(specification, Cache.of_user().downloads / "repodata"), key=lambda r: r.file_name)
         lines = [f"{(r.sha256 or b'').hex()}  {r.subdir}/{r.file_name}\n" for r in records]
         files.write_text(lock_file(specification.stem), "".join(lines))
 

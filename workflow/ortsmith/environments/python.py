@@ -1,12 +1,12 @@
 """The Python that a wheel is compiled against and verified with."""
 
 import logging
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import files, processes
+from ortsmith import seals
 from ortsmith.environments.conda import ensure_environment, environment_key
+from ortsmith.environments.wheels import install_wheels
 from ortsmith.keys import key_of
 from ortsmith.locations import Cache
 
@@ -51,15 +51,12 @@ class Python:
 
         def fill(folder: Path) -> None:
             log.info("Installing %s for Python %s on %s", requirement, self.version, self.machine)
-            self.install(requirement, folder, "--cache-dir", cache.downloads / "uv")
+            self.install(requirement, folder)
 
-        return files.ensure_folder(cache.envs / f"{self.environment}-package-{key_of(requirement)}", fill)
+        return seals.ensure_folder(cache.envs / f"{self.environment}-package-{key_of(requirement)}", fill)
 
     def install(self, requirement: str | Path, folder: Path, *options: str | Path) -> None:
         """Refuses a wheel whose tags do not fit."""
-        from uv import find_uv_bin
-
-        command = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--no-deps", "--only-binary=:all:"]
-        command += [f"--python-version={self.version}", f"--python-platform={self.machine}-manylinux_{GLIBC}"]
+        tags = [f"--python-version={self.version}", f"--python-platform={self.machine}-manylinux_{GLIBC}"]
         failure = f"Cannot install {Path(requirement).name} for Python {self.version}"
-        processes.run([*command, *options, "--target", folder, requirement], failure)
+        install_wheels(["--no-deps", *tags, *options, requirement], folder, failure)

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import files, processes
+from ortsmith import processes, seals
 from ortsmith.config.build import BuildSettings
 from ortsmith.environments.conda import ensure_environment, environment_key
 from ortsmith.errors import OrtsmithError
@@ -45,7 +45,8 @@ def sysroot_key(target: Target, settings: BuildSettings) -> str:
         libraries = [root / f"usr/{ARMV7}/lib/{name}" for name in ("libc.so.6", "libstdc++.so.6")]
         if missing := [path for path in libraries if not path.is_file()]:
             raise OrtsmithError(f"build.armv7_root: there is no {missing[0]}. {ARMV7_REMEDY}")
-        return key_of([file_digest(path) for path in libraries])
+        folders = [root / "usr" / ARMV7, *root.glob(f"usr/lib/gcc*/{ARMV7}")]
+        return seals.installation_key(root, folders, Cache.of_user().memos)
     if not is_debian():
         raise OrtsmithError(f"targets: only on Debian can the libraries of {target.name} be fetched. {ARMV7_REMEDY}")
     return key_of(file_digest(ARMV7_PINS))
@@ -59,7 +60,7 @@ def ensure_sysroot(target: Target, settings: BuildSettings, cache: Cache) -> Sys
         root = settings.armv7_root.resolve()
     else:
         root = cache.envs / f"sysroot-armv7-{sysroot_key(target, settings)}"
-        files.ensure_folder(root, lambda empty: _unpack_armv7(empty, cache))
+        seals.ensure_folder(root, lambda empty: _unpack_armv7(empty, cache))
     return Sysroot(ARMV7, root, root / "usr", root / "usr" / ARMV7)
 
 

@@ -4,8 +4,9 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import files, processes
+from ortsmith import seals
 from ortsmith.environments.conda import ensure_environment, environment_key
+from ortsmith.environments.wheels import install_wheels
 from ortsmith.keys import file_digest, key_of
 from ortsmith.locations import ENVS, Cache
 
@@ -29,15 +30,8 @@ def ensure_training(cache: Cache) -> TrainingEnvironment:
     python = ensure_environment(TRAINING, cache) / "bin/python3"
 
     def install(folder: Path) -> None:
-        from uv import find_uv_bin
-
         log.info("Installing the stock training wheel")
-        command = [find_uv_bin(), "pip", "install", "--python", str(python), "--compile-bytecode", "--no-deps"]
-        places = ["--target", str(folder), "--cache-dir", str(cache.downloads / "uv")]
-        processes.run(
-            [*command, *places, "--only-binary=:all:", "-r", REQUIREMENTS.name],
-            "training: cannot install onnxruntime-training-cpu, which makes the training graphs",
-            cwd=REQUIREMENTS.parent,
-        )
+        failure = "training: cannot install onnxruntime-training-cpu, which makes the training graphs"
+        install_wheels(["--compile-bytecode", "--no-deps", "-r", REQUIREMENTS.name], folder, failure, python, ENVS)
 
-    return TrainingEnvironment(python, files.ensure_folder(cache.envs / f"training-wheel-{training_key()}", install))
+    return TrainingEnvironment(python, seals.ensure_folder(cache.envs / f"training-wheel-{training_key()}", install))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from ortsmith import seals
 from ortsmith.explain.state import State
 from ortsmith.operators.parse import parse_operators, read_operators
 from ortsmith.operators.required import RequiredOperators, union
@@ -42,9 +43,11 @@ def _model(state: State, model: PlannedModel) -> str:
         if before := manifest.models.get(model.slug):
             if changed := _changed(before.inputs, model.ingredients):
                 return f"{action} (changed: {changed})"
-            if is_outdated(model, state.layout):
-                return "search for transforms" if needs_search(model, state.layout) else "convert (changed: its choice)"
-            return "unchanged" if is_converted else "convert (its work files are gone)"
+            if model.settings.auto and needs_search(model, state.layout):
+                return "search for transforms"
+            if seals.is_intact(state.layout.conversion(model).folder) and is_outdated(model, state.layout):
+                return "convert (changed: its choice)"
+            return "unchanged" if is_converted else "convert (its work files are gone or damaged)"
     return f"{action} (not shipped yet)"
 
 
@@ -69,7 +72,7 @@ def _runtime(state: State, target: str) -> Iterator[str]:
         yield from _operator_changes(state, target, known, complete=False)
         return
     key = requirement.runtime_key(planned)
-    if any(stamp.exists() for stamp in state.layout.runtime_stamps(target, key)):
+    if any(map(state.is_done, state.layout.runtime_stamps(target, key))):
         action = "unchanged" if manifest and manifest.runtime.key == key else "ready to ship"
     else:
         action = "restore from the cache" if RuntimeStore.of(state.plan).has(key) else "compile"
@@ -113,9 +116,9 @@ def _types(these: RequiredOperators, others: RequiredOperators) -> list[str]:
 
 def _later_steps(state: State, target: str) -> list[str]:
     layout = state.layout
-    shipped = layout.ship_stamp(target).exists() and Ledger.of_shipped(layout, target).is_whole()
+    shipped = state.is_done(layout.ship_stamp(target))
     done = {
-        "ship": shipped and not state.unconverted and layout.requirements.exists() and layout.operators.exists(),
+        "ship": shipped and not state.unconverted and state.is_done(layout.requirements),
         "verify": layout.verify_stamp(target).exists(),
         "benchmark": layout.benchmark_stamp(target).exists() and layout.benchmarks(target).exists(),
         "report": all(path.exists() for path in (layout.report_stamp, *layout.reports)),

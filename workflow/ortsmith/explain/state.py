@@ -1,6 +1,7 @@
 """What is known before a run: the plan, and what earlier runs left."""
 
 from functools import cached_property
+from pathlib import Path
 
 from pydantic import ValidationError
 
@@ -8,23 +9,24 @@ from ortsmith.layout import Layout
 from ortsmith.manifest import Manifest
 from ortsmith.outcomes import Requirement, Requirements
 from ortsmith.plan import Plan, PlannedModel
-from ortsmith.tuning.schedule import is_outdated
+from ortsmith.publishing.damage import void_stamps
 
 
 class State:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.layout = Layout(plan)
+        self._void = void_stamps(self.layout)
 
     @cached_property
     def unconverted(self) -> dict[str, PlannedModel]:
         """By slug."""
         models = self.plan.models.items()
-        return {
-            slug: model
-            for slug, model in models
-            if not self.layout.conversion(model).record.exists() or is_outdated(model, self.layout)
-        }
+        records = {slug: self.layout.conversion(model).record for slug, model in models}
+        return {slug: model for slug, model in models if not self.is_done(records[slug])}
+
+    def is_done(self, stamp: Path) -> bool:
+        return stamp.exists() and stamp not in self._void
 
     @cached_property
     def manifests(self) -> dict[str, Manifest]:
@@ -40,7 +42,7 @@ class State:
     @cached_property
     def requirements(self) -> dict[str, Requirement]:
         """By target. Empty while they depend on work that only the converter can do."""
-        if self.layout.requirements.exists():
+        if self.is_done(self.layout.requirements):
             return Requirements.read(self.layout.requirements).targets
         unprepared = any(not self.layout.training(model).record.exists() for model in self.plan.trained)
         if self.unconverted or unprepared or self.plan.config.operator_configs:

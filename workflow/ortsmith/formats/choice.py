@@ -4,16 +4,18 @@ import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, get_args
 
+from ortsmith.config.build import PythonVersion
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.schema import Config
 from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
-from ortsmith.keys import code_key, key_of
+from ortsmith.keys import key_of
 from ortsmith.plan import PlannedModel, PlannedTarget
 from ortsmith.targets import TARGETS, Target
 
+OWN_PYTHON = "{}.{}".format(*sys.version_info)
 INGREDIENT = "formats"
 ELF_TARGETS = tuple(name for name, target in TARGETS.items() if target.is_elf)
 WHEEL_TARGETS = ("linux-x86_64", "linux-aarch64")
@@ -31,7 +33,7 @@ class Formats:
         """A target that none of the formats exists for gets the shared library."""
         asked = set(config.build.formats)
         static = "static" in asked and target.name in ELF_TARGETS
-        versions = config.build.python_versions or ["{}.{}".format(*sys.version_info)]
+        versions = config.build.python_versions or [OWN_PYTHON]
         wheel = "wheel" in asked and target.name in WHEEL_TARGETS
         pythons = tuple(Python(version, target.machine) for version in sorted(set(versions)) if wheel)
         in_aar = "aar" in asked and target.system == "android"
@@ -47,7 +49,7 @@ def with_formats(planned: PlannedTarget, config: Config) -> PlannedTarget:
     formats = Formats.of(planned.target, config)
     if not (formats.static or formats.pythons):
         return planned
-    key = key_of(formats.static, [python.key for python in formats.pythons], code_key("formats"))
+    key = key_of(formats.static, [python.key for python in formats.pythons])
     return planned.model_copy(update={"ingredients": planned.ingredients | {INGREDIENT: key}})
 
 
@@ -74,6 +76,11 @@ def check_formats(loaded: LoadedConfig, targets: Collection[Target], models: Col
         raise OrtsmithError(
             f"{where}: a `wheel` is only for inference on `.ort` files, so goes with neither `training` nor "
             "`build.kind: full`. Make it with a config of its own."
+        )
+    if "wheel" in build.formats and not build.python_versions and OWN_PYTHON not in get_args(PythonVersion):
+        raise OrtsmithError(
+            f"{where}: a `wheel` cannot be made for Python {OWN_PYTHON}, which runs ortsmith. "
+            f"Set `build.python_versions` to any of {', '.join(get_args(PythonVersion))}."
         )
     if build.python_versions and "wheel" not in build.formats:
         raise OrtsmithError(f"{loaded.where('build', 'python_versions')}: add `wheel` to `build.formats`.")

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ortsmith import files
 from ortsmith.folders import LIBRARY, RuntimeFolder
 from ortsmith.formats import arrays
 from ortsmith.formats.choice import ELF_TARGETS, array_name
 from ortsmith.formats.finders import finder_files
 from ortsmith.job import Job
 from ortsmith.outcomes import Runtime
+from ortsmith.publishing.ledger import Draft
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,13 @@ class Contents:
             {shipped.model(slug).with_name(f"{name}.c"): shipped.model(slug) for name, slug in slugs.items()},
         )
 
-    @property
-    def generated(self) -> list[Path]:
-        return [*self.texts, *self.links, *self.embedded]
-
-    def generate(self) -> None:
-        """The models must be in place."""
+    def write(self, draft: Draft) -> None:
+        """The models must be in the draft."""
+        for destination, path in self.copies.items():
+            draft.copy(path, destination)
         for path, text in self.texts.items():
-            files.write_text(path, text)
+            draft.write_text(path, text)
         for link, name in self.links.items():
-            files.remove(link)
-            link.symlink_to(name)
+            draft.at(link).symlink_to(name)
         for source, model in self.embedded.items():
-            arrays.write_array(source.stem, model, source)
+            arrays.write_array(source.stem, draft.at(model), draft.at(source))

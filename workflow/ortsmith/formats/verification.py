@@ -9,12 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from threading import Lock
 
+from ortsmith.code_keys import PACKAGE
 from ortsmith.devices import Device, device_for
 from ortsmith.environments.python import NUMPY, Python
-from ortsmith.errors import OrtsmithError
 from ortsmith.formats import wheel
 from ortsmith.job import Job
-from ortsmith.keys import PACKAGE, file_digest
 from ortsmith.locations import Cache
 from ortsmith.manifest import Manifest, Verification
 from ortsmith.processes import Command, excerpt
@@ -38,9 +37,6 @@ def verify_archive(job: Job, manifest: Manifest, device: Device) -> dict[str, Ve
     runtime = job.layout.runtime(job.subject, job.runtime_key)
     name = runtime.archive.relative_to(runtime.shipped).as_posix()
     # It was linked when it was built, since a machine that restores runtimes has no linker.
-    if manifest.files.get(name) != file_digest(runtime.archive):
-        shipped = job.layout.shipped(job.subject).folder / name
-        raise OrtsmithError(f"{shipped} is not the file that was built. Delete it and run again.")
     runner = replace(Runner.of_shipped(job, device, manifest.session_config), library=runtime.linked_archive)
     return {name: verify_with(runner, job, manifest, "static")}
 
@@ -77,7 +73,7 @@ class Installation:
     @cached_property
     def _site(self) -> Path:
         site = self.folder / "site"
-        self.python.install(self.wheel, site, "--no-index", "--no-cache")
+        self.python.install(self.wheel, site, "--no-index")
         (site / PACKAGE.name).symlink_to(PACKAGE)  # its parent may hold the stock wheel
         return site
 

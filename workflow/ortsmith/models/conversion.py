@@ -1,13 +1,18 @@
 """Optimizes a model and saves it, as ONNX and in `.ort` format."""
 
+import errno
+import os
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ortsmith.config.models import ConvertSettings
+from ortsmith.isolation import Stopped, isolated
 from ortsmith.models.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.onnx_file import OnnxFile
+from ortsmith.models.ort_format import make_reproducible
 from ortsmith.models.protos import all_nodes, pb, subgraphs
 from ortsmith.models.sessions import custom_libraries, onnxruntime, open_session, reason
 from ortsmith.operators.availability import check_available
@@ -73,6 +78,7 @@ def write_ort(
         save(file.path, path, {**file.entries, **entries})
     else:
         _save(file, settings.level, path, entries)
+    make_reproducible(path)
     _check_interface(file, path)
     converted = read_ort_file(path)
     check_available(converted.required, [family], file.where)
@@ -84,8 +90,10 @@ def write_ort(
 def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        open_session(file.path, level, path, {**file.entries, **entries})
-    except Exception as error:
+        isolated(lambda: bool(open_session(file.path, level, path, {**file.entries, **entries})))
+    except (RuntimeError, Stopped) as error:
+        if "No space left on device" in str(error) or shutil.disk_usage(path.parent).free < SMALLEST_MOVED:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error
         open_original(file)  # gives the better message if the model itself is at fault
         remedy = "Export the model without that feature." if level == "disable" else "Try a lower `convert.level`."
         raise file.error(f"ONNX Runtime cannot save it as `{path.suffix}`: {reason(error)}.\n{remedy}") from error

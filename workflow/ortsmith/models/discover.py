@@ -10,7 +10,7 @@ from pathlib import Path
 from ortsmith.config.document import UNUSABLE
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.models import ModelSettings
-from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.errors import OrtsmithError, changed_during_run, did_you_mean
 from ortsmith.keys import file_digest, key_of, tree_digests
 from ortsmith.models.external import external_files
 
@@ -40,7 +40,7 @@ def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str
                 raise OrtsmithError(f"{where}: the name of {os.fsencode(path)!r} is not UTF-8. Rename it.")
             if _identity(path) not in seen:
                 seen.add(_identity(path))
-                yield path.relative_to(folder).with_suffix("").as_posix(), where, ModelSettings(path=path)
+                yield path.relative_to(folder).with_suffix("").as_posix(), str(path), ModelSettings(path=path)
 
 
 def variant_name(model: str, variant: str) -> str:
@@ -97,9 +97,8 @@ def samples_digest(samples: Path, where: str) -> str:
 
 
 def refuse_changed(settings: ModelSettings, where: str, planned: Mapping[str, str]) -> None:
-    """A model saved since planning would be filed under the key of its earlier bytes."""
     if not input_digests(settings, where).items() <= planned.items():
-        raise OrtsmithError(f"{where}: its files changed during the run. Run again.")
+        raise changed_during_run(where)
 
 
 def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:

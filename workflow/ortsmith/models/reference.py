@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ortsmith.isolation import Stopped, TimedOut, isolated
 from ortsmith.models.conversion import open_original
 from ortsmith.models.generate import SIZINGS, Generator, Shapes
 from ortsmith.models.interface import check_outputs
@@ -17,6 +18,9 @@ from ortsmith.verify.values import Tensor, Value
 
 # The batch size of each generated case.
 BATCHES = (1, 2, 1)
+GIVEN_SECONDS, GENERATED_SECONDS = 3600, 30
+BYTES_PER_SECOND = 2_000_000
+"""A larger model gets longer."""
 
 log = logging.getLogger(__name__)
 
@@ -32,8 +36,8 @@ def given_cases(file: OnnxFile, samples: Iterable[Sample]) -> Iterator[Case]:
     session = _open(file)
     for sample in samples:
         try:
-            case = _run(session, sample.inputs)
-        except Exception as error:  # the wheel's exceptions have no closer common base
+            case = _run(session, sample.inputs, GIVEN_SECONDS)
+        except (RuntimeError, Stopped) as error:
             raise file.error(
                 f"the original model fails on {sample.path}: {reason(error)}.\nFix the samples."
             ) from error
@@ -73,8 +77,12 @@ class _Search:
         for tame in (False, True):
             inputs = self.generator.draw(shapes, number, tame)
             try:
-                found = _run(self.session, inputs)
-            except Exception as error:
+                found = _run(self.session, inputs, GENERATED_SECONDS + self.generator.file.bytes / BYTES_PER_SECOND)
+            except TimedOut as error:
+                raise self.generator.file.error(
+                    f"on generated inputs, the original model ran and {error}. Give real inputs as `samples`."
+                ) from error
+            except (RuntimeError, Stopped) as error:
                 sizes = ", ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
                 self.first_failure = self.first_failure or f"({sizes}): {reason(error)}"
             else:
@@ -89,9 +97,9 @@ def _open(file: OnnxFile) -> Any:
     return session
 
 
-def _run(session: Any, inputs: dict[str, Value]) -> Case:
+def _run(session: Any, inputs: dict[str, Value], seconds: float) -> Case:
     names = [output.name for output in session.get_outputs()]
-    return Case(inputs, dict(zip(names, session.run(None, inputs), strict=True)))
+    return Case(inputs, dict(zip(names, isolated(lambda: session.run(None, inputs), seconds), strict=True)))
 
 
 def _is_finite(value: Value) -> bool:

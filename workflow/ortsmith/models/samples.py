@@ -18,6 +18,7 @@ from ortsmith.models.interface import Input, describe, inputs_of
 from ortsmith.models.onnx_file import OnnxFile
 from ortsmith.verify.values import LABELS, Tensor, Value
 
+UNNAMED = "arr_0"
 MAX_CASES = 1000
 MAX_BYTES = 2**30
 SAVE_HINT = "Save it with `numpy.savez(path, input_name=array, ...)`."
@@ -68,10 +69,10 @@ def _cases(path: Path, file: OnnxFile) -> list[Path]:
         entry
         for entry in path.iterdir()
         if not entry.name.startswith(".")
-        and (entry.name.startswith("test_data_set_") if entry.is_dir() else entry.suffix.lower() == ".npz")
+        and (entry.name.startswith("test_data_set_") if entry.is_dir() else entry.suffix.lower() in (".npz", ".npy"))
     )
     if not cases:
-        raise file.error(f"{path} holds no `.npz` file and no `test_data_set_*` folder. Add one, or remove `samples`.")
+        raise file.error(f"{path} holds no `.npz`, `.npy` or `test_data_set_*`. Add one, or remove `samples`.")
     if len(cases) > MAX_CASES:
         raise file.error(f"{path} holds {len(cases):,} samples, and the limit is {MAX_CASES:,}. Keep fewer.")
     return cases
@@ -87,6 +88,10 @@ def _read_npz(path: Path, start: str) -> dict[str, Value]:
         if file.read(len(LFS_POINTER)) == LFS_POINTER:
             raise OrtsmithError(f"{start} is a Git LFS pointer, not samples. Run `git lfs pull`.")
     try:
+        if path.suffix.lower() == ".npy":
+            _check_size(path.stat().st_size, start)
+            with path.open("rb") as file:
+                return {UNNAMED: np.lib.format.read_array(file, allow_pickle=False)}
         with zipfile.ZipFile(path) as archive:
             _check_size(sum(member.file_size for member in archive.infolist()), start)
             return {
@@ -98,7 +103,7 @@ def _read_npz(path: Path, start: str) -> dict[str, Value]:
             raise OrtsmithError(
                 f"{start} holds Python objects, which are never unpickled. For text, save `array.astype(str)`."
             ) from error
-        raise OrtsmithError(f"{start} is not a whole `.npz` file. {SAVE_HINT}") from error
+        raise OrtsmithError(f"{start} is not a whole `.npz` or `.npy` file. {SAVE_HINT}") from error
 
 
 def _read_test_data(folder: Path, file: OnnxFile, start: str) -> dict[str, Value]:
@@ -131,8 +136,10 @@ def _read_test_data(folder: Path, file: OnnxFile, start: str) -> dict[str, Value
 
 def _fitted(values: dict[str, Value], file: OnnxFile, start: str) -> dict[str, Value]:
     required = [each.name for each in file.inputs]
-    if len(required) == 1 and list(values) == ["arr_0"]:  # saved without a name
-        values = {required[0]: values["arr_0"]}
+    if list(values) == [UNNAMED] and UNNAMED not in required:
+        if len(required) != 1:
+            raise OrtsmithError(f"{start} holds one unnamed array, for {len(required)} inputs. {SAVE_HINT}")
+        values = {required[0]: values[UNNAMED]}
     declared = {value.name: value for value in file.model.graph.input}
     for name in values:
         if name not in declared:

@@ -9,7 +9,8 @@ from pathlib import Path
 from packaging.version import Version
 from pydantic import TypeAdapter
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.keys import key_of
 from ortsmith.locations import Cache
 from ortsmith.platforms.toolchain import Toolchain
@@ -26,14 +27,16 @@ _NEWER = TypeAdapter(dict[str, tuple[str, list[str]]])
 def streams_source(cache: Cache) -> Path:
     """A source for every link. It lies in the cache because CMake records its path, and the package may move."""
     folder = cache.envs / f"streams-{key_of(STREAMS.read_text())}"
-    return files.ensure_folder(folder, lambda empty: files.copy(STREAMS, empty / STREAMS.name)) / STREAMS.name
+    return seals.ensure_folder(folder, lambda empty: files.copy(STREAMS, empty / STREAMS.name)) / STREAMS.name
 
 
 def link_arguments(
     undefined: Iterable[str], defined: Container[str], toolchain: Toolchain, libraries: Path, folder: Path
 ) -> list[str]:
     """What to link so that none of these symbols is imported in a newer version."""
-    folder = files.ensure_folder(folder / "libstdc++", lambda empty: _index(toolchain, libraries, empty))
+    folder = seals.ensure_folder(
+        folder / f"libstdc++-{code_key(__name__)}", lambda empty: _index(toolchain, libraries, empty)
+    )
     newer = _NEWER.validate_json((folder / "newer.json").read_bytes())
     members: set[str] = set()
     pending = list(undefined)

@@ -10,10 +10,10 @@ from ortsmith.environments import sysroot
 from ortsmith.environments.conda import ensure_environment, environment_key
 from ortsmith.environments.emulator import Emulator, find_emulator
 from ortsmith.environments.sysroot import Sysroot
-from ortsmith.keys import file_digest, key_of
+from ortsmith.keys import key_of
 from ortsmith.locations import Cache
 from ortsmith.platforms import libstdcxx
-from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.platforms.toolchain import Toolchain, llvm_key
 from ortsmith.targets import Target
 
 # ONNX Runtime asks the bare compiler for its target, hears the host's, and then links no cpuinfo.
@@ -27,7 +27,7 @@ class Linux:
 
     def key(self) -> str:
         own = self.settings.toolchain
-        compiler = file_digest(own / "bin" / "clang") if own else environment_key("toolchain")
+        compiler = llvm_key(own) if own else environment_key("toolchain")
         return key_of(compiler, sysroot.sysroot_key(self.target, self.settings), environment_key("build-tools"))
 
     @property

@@ -5,12 +5,25 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import ClassVar
 
-from ortsmith import processes
+from ortsmith import processes, seals
+from ortsmith.locations import Cache
 from ortsmith.targets import Target
 
+LLVM_PROGRAMS = (
+    *("clang", "clang++", "ld.lld", "llvm-ar", "llvm-ranlib", "llvm-nm", "llvm-dis", "llvm-cxxfilt", "llvm-objcopy"),
+)
+LLVM_PARTS = (
+    "bin/*.cfg",
+    "bin/clang-[0-9]*",
+    "lib*/libLLVM*.so*",
+    "lib*/libclang-cpp.so*",
+    "lib*/liblld*.so*",
+    "lib*/clang",
+)
 # Each of these would change a build without changing its key.
 _IGNORED_VARIABLES = re.compile(
     r"CC|CXX|ASM|(C|CXX|CPP|ASM|LD)FLAGS|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH|LD_RUN_PATH|CCC_\w+|CMAKE_\w+"
@@ -89,3 +102,13 @@ class Toolchain(ABC):
     def environment(self) -> dict[str, str]:
         kept = {name: value for name, value in os.environ.items() if not _IGNORED_VARIABLES.fullmatch(name)}
         return kept | self.variables
+
+
+@cache
+def llvm_key(prefix: Path, *others: Path) -> str:
+    """Of an LLVM that is the user's own: its programs, the libraries that they load, and the compiler's own files."""
+    programs = [path for name in LLVM_PROGRAMS if (path := prefix / "bin" / name).exists()]
+    # A link in `bin/` may lead to an installation elsewhere, as Debian's do.
+    prefixes = sorted({prefix.resolve(), *(program.resolve().parents[1] for program in programs)})
+    parts = [path for each in prefixes for pattern in LLVM_PARTS for path in sorted(each.glob(pattern))]
+    return seals.installation_key(prefix, [*programs, *parts, *others], Cache.of_user().memos)

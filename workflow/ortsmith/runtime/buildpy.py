@@ -1,6 +1,5 @@
 """The arguments of ONNX Runtime's `build.py`. Both engines configure through it."""
 
-import sys
 from pathlib import Path
 
 from ortsmith import host
@@ -45,7 +44,7 @@ def command(order: Order, features: Features, root: Path, operators: Path) -> li
     as_root = ["--allow_running_as_root"] if host.system() == "linux" else []  # in 1.24, Linux alone has it
     cmake, ctest = (str(host.program(order.toolchain.build_tools / name)) for name in ("cmake", "ctest"))
     return [
-        *(sys.executable, str(root / SCRIPT), *feature_flags(order, features)),
+        *(str(order.python), str(root / SCRIPT), *feature_flags(order, features)),
         *order.toolchain.script_flags,
         *(["--qnn_home", str(sdk.resolve())] if features.qnn and (sdk := order.settings.qnn_sdk) else []),
         *("--include_ops_by_config", str(operators), "--target", order.toolchain.cmake_target),

@@ -3,14 +3,15 @@
 import shutil
 from pathlib import Path
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.environments.python import Python
 from ortsmith.folders import ARCHIVE, RuntimeFolder
 from ortsmith.formats import finders, wheel
-from ortsmith.keys import PACKAGE, code_key, key_of
+from ortsmith.keys import key_of
 from ortsmith.runtime import elf
 from ortsmith.runtime.fast import bindings
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.order import RUNNER, Order
 from ortsmith.sources.tree import API, NOTICES, TRAINING_API
 
 
@@ -19,9 +20,9 @@ def finish(order: Order, unstripped: Path, runtime: RuntimeFolder) -> elf.Dynami
     for companion in order.toolchain.companions:
         _strip(order, companion, runtime.library.with_name(companion.name))
     order.toolchain.check(sorted(runtime.library.parent.glob("*.so")))
-    shutil.copy(_program(order, "runner"), runtime.runner)
+    shutil.copy(_program(order, RUNNER), runtime.runner)
     if order.requirement.features.training:
-        shutil.copy(_program(order, "runner/trainer"), runtime.trainer)
+        shutil.copy(_program(order, RUNNER / "trainer"), runtime.trainer)
         for header in (order.sources.root / TRAINING_API).glob("*.h"):
             files.copy(header, runtime.shipped / "include" / header.name)
     dynamic = elf.read_dynamic(runtime.library)
@@ -66,16 +67,15 @@ def _pack_wheel(order: Order, python: Python, runtime: RuntimeFolder) -> None:
     wheel.write_wheel(runtime.shipped / wheel.FOLDER, version, python, package, licences)
 
 
-def _program(order: Order, source: str) -> Path:
-    """`source` is its folder in the package."""
-    program = Path(source).name
+def _program(order: Order, source: Path) -> Path:
+    program = source.name
 
     def compile_runner(folder: Path) -> None:
-        sources = sorted((PACKAGE / source).glob("*.cc"))
+        sources = sorted(source.glob("*.cc"))
         flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", "-ldl", "-pthread"]
         flags += [f"-I{order.sources.root / headers}" for headers in (API, TRAINING_API)]
         command = [*order.toolchain.compiler, *map(str, sources), *flags, "-o", str(folder / program)]
         processes.run(command, f"Cannot compile the {program}", env=order.environment)
 
-    name = f"{order.planned.target.name}-{program}-{key_of(order.tools_key, code_key('runner', 'runtime/native.py'))}"
-    return files.ensure_folder(order.plan.cache.objects / name, compile_runner) / program
+    name = f"{order.planned.target.name}-{program}-{key_of(order.tools_key, code_key(__name__))}"
+    return seals.ensure_folder(order.plan.cache.objects / name, compile_runner) / program

@@ -9,7 +9,7 @@ import psutil
 
 from ortsmith import host
 from ortsmith.config.build import BuildSettings
-from ortsmith.environments.converter import ensure_converter
+from ortsmith.environments.converter import converter_python, ensure_converter
 from ortsmith.formats.choice import Formats
 from ortsmith.job import Job
 from ortsmith.keys import key_of
@@ -19,6 +19,8 @@ from ortsmith.platforms import platform_of
 from ortsmith.platforms.toolchain import Toolchain
 from ortsmith.sources.prepare import Sources, ensure_sources
 
+RUNNER = Path(__file__).with_name("runner")
+"""The sources of the programs that run models on a device."""
 BYTES_PER_COMPILER = 1_500_000_000
 CGROUP_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
@@ -53,10 +55,13 @@ class Order:
     @property
     def tools_key(self) -> str:
         """Covers the source and the toolchain, and where they lie."""
-        ingredients = self.planned.ingredients
-        return key_of(
-            ingredients["source"], ingredients["toolchain"], self.toolchain.cmake_defines(), self.toolchain.compiler
-        )
+        tools = [self.planned.ingredients.get(name) for name in ("toolchain", "QNN SDK")]
+        return key_of(tools, self.sources.root, self.toolchain.cmake_defines(), self.toolchain.compiler)
+
+    @cached_property
+    def python(self) -> Path:
+        """For ONNX Runtime's scripts."""
+        return converter_python(self.plan.cache, self.plan.config.onnxruntime)
 
     @cached_property
     def script_variables(self) -> dict[str, str]:

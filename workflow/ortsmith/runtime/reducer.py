@@ -1,6 +1,5 @@
 """Excluding kernels with ONNX Runtime's own reducer."""
 
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,7 +17,7 @@ def reduce_kernels(order: Order) -> dict[str, str]:
         config, generated = Path(scratch, "operators.config"), Path(scratch, GENERATED)
         config.write_text(order.requirement.operators)
         processes.run(
-            [sys.executable, script, config, "--cmake_build_dir", scratch, "--enable_type_reduction", *extended],
+            [order.python, script, config, "--cmake_build_dir", scratch, "--enable_type_reduction", *extended],
             "ONNX Runtime's reducer rejected the merged operators",
             env=order.environment,
         )

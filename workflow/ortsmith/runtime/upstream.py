@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
 from ortsmith.errors import OrtsmithError
 from ortsmith.folders import OPERATORS
 from ortsmith.keys import key_of
@@ -23,14 +23,18 @@ log = logging.getLogger(__name__)
 def build_upstream(order: Order, library: Path) -> Linked:
     features, name = order.requirement.features, order.planned.target.name
     flags = buildpy.feature_flags(order, features)
-    key = key_of(order.tools_key, flags, order.settings.cmake_defines)
+    key = key_of(order.tools_key, buildpy.command(order, features, Path(), Path())[1:])
     folder = order.plan.cache.objects / f"{name}-upstream-{key}"
     with files.locked(folder):
+        if seals.is_sealed(folder) and not seals.is_intact(folder):
+            files.remove(folder)
+        files.remove(folder / seals.SEAL)  # an interrupted build is for the build tool to finish
         files.write_text(folder / OPERATORS, order.requirement.operators)
         command = buildpy.command(order, features, order.sources.root, folder / OPERATORS)
         _follow([*command, "--build_dir", str(folder), "--update", "--build", f"--parallel={order.compilers}"], order)
         for product in order.toolchain.products(folder / order.settings.config):
             (shutil.copytree if product.is_dir() else shutil.copy)(product, library.with_name(product.name))
+        seals.seal(folder)
     return Linked(library, "upstream", tuple(flags))
 
 

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from ortsmith import files, processes
 from ortsmith.folders import RuntimeFolder
-from ortsmith.keys import PACKAGE
 from ortsmith.platforms.vendor import VendorToolchain
 from ortsmith.runtime.elf import Dynamic
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.order import RUNNER, Order
 
 
 def finish(order: Order, unstripped: Path, runtime: RuntimeFolder) -> Dynamic:
@@ -19,7 +18,7 @@ def finish(order: Order, unstripped: Path, runtime: RuntimeFolder) -> Dynamic:
         shutil.move(unstripped.with_name(product.name), runtime.library.with_name(product.name))
     toolchain.prepare(runtime.library)
     if toolchain.compiler:
-        sources = sorted((PACKAGE / "runner").glob("*.cc"))
+        sources = sorted(RUNNER.glob("*.cc"))
         flags = ["-std=c++17", "-O1", f"-I{runtime.shipped / 'include'}", "-o", str(runtime.runner)]
         processes.run([*toolchain.compiler, *sources, *flags], "Cannot compile the runner", env=order.environment)
     return Dynamic("", {})

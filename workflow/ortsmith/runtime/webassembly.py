@@ -5,11 +5,9 @@ from pathlib import Path
 
 from ortsmith import files, processes
 from ortsmith.folders import RuntimeFolder
-from ortsmith.keys import PACKAGE
 from ortsmith.runtime.elf import Dynamic
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.order import RUNNER, Order
 
-RUNNER = PACKAGE / "web" / "runner.js"
 _WORKER_BY_NAME = re.compile(r'new Worker\(new URL\("[^"]+", ?import\.meta\.url\)')
 
 
@@ -23,5 +21,5 @@ def finish(order: Order, unstripped: Path, runtime: RuntimeFolder) -> Dynamic:
     files.write_text(runtime.library.with_name(script.name), text)
     script.unlink()
     unstripped.rename(runtime.symbols)  # WebAssembly has no separate file of symbols
-    files.copy(RUNNER, runtime.runner)
+    files.copy(RUNNER / "runner.js", runtime.runner)
     return Dynamic("", {})

@@ -2,21 +2,23 @@
 
 import platform
 import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from ortsmith.addresses import redacted
+from ortsmith.code_keys import code_key
 from ortsmith.config.schema import Config
 from ortsmith.environments.conda import environment_key
 from ortsmith.errors import OrtsmithError
 from ortsmith.keys import file_digest, key_of
-from ortsmith.plan import PlannedSource
+from ortsmith.plan import Plan, PlannedSource
 from ortsmith.sources import tree
 from ortsmith.sources.groups import groups_of
 from ortsmith.sources.patches import patch_digests
 from ortsmith.sources.pins import DebianPins
-from ortsmith.sources.repairs import REPAIRS
 
-# Raise this when the same archives give a different tree. Editing this package does not recompile everything.
-RECIPE = 1
+RELEASE = "onnxruntime"
+"""Its entry in a source's record."""
 
 
 def plan_source(config: Config) -> PlannedSource:
@@ -28,23 +30,41 @@ def plan_source(config: Config) -> PlannedSource:
 
 def _plan_pristine(config: Config) -> PlannedSource:
     source = config.source
-    folder = source.path.expanduser() if source.path else None
+    folder = source.path
     if folder:
         tree.check_version(folder, config.onnxruntime, f"source.path: {source.path}")
     pins = DebianPins.load()
     debian = _uses_debian(config, pins, folder)
-    parts: list[object] = [RECIPE, tree.LEFT_OUT, config.onnxruntime]
-    if debian:
-        parts += [pins.model_dump(exclude={"optional"}), environment_key("debian-extras")]
-    else:
-        parts += [source.dependency_hashes, REPAIRS]
+    parts: list[object] = [code_key("ortsmith.sources.prepare"), config.onnxruntime]
+    parts.append(environment_key("debian-extras") if debian else source.dependency_hashes)
     if folder:
-        parts.append({name: file_digest(folder / name) for name in tree.kept_files(folder)})
-        return PlannedSource(origin="folder", key=key_of(*parts), debian_dependencies=debian)
+        content = tree.content_key(folder)
+        return PlannedSource(origin="folder", key=key_of(*parts, content), debian_dependencies=debian, content=content)
     if debian:
         return PlannedSource(origin="debian", key=key_of(*parts))
     # Only a digest can vouch that two mirrors hold the same release.
-    return PlannedSource(origin="upstream", key=key_of(*parts, source.sha256 or source.mirror))
+    return PlannedSource(origin="upstream", key=key_of(*parts, source.sha256 or redacted(source.mirror or "")))
+
+
+def locked_name(plan: Plan) -> str | None:
+    """The release archive's entry in the lock file, if nothing else pins it."""
+    is_unpinned = plan.source.origin == "upstream" and not plan.config.source.sha256
+    return f"the source of ONNX Runtime {plan.config.onnxruntime}" if is_unpinned else None
+
+
+def release_digest(plan: Plan) -> str | None:
+    return plan.lock_file.digest(name) if (name := locked_name(plan)) else plan.config.source.sha256
+
+
+def is_locked_release(plan: Plan, record: Callable[[], Mapping[str, str]]) -> bool:
+    """Whether what has that source record may be used. The lock file comes after planning, so no key covers it."""
+    digest = release_digest(plan) if locked_name(plan) else None
+    return not digest or record().get(RELEASE) == f"sha256:{digest}"
+
+
+def lock_release(plan: Plan, record: Mapping[str, str]) -> None:
+    if (name := locked_name(plan)) and RELEASE in record:
+        plan.lock_file.enforce(name, record[RELEASE].removeprefix("sha256:"))
 
 
 def optional_key(config: Config) -> str:

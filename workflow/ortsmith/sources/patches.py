@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ortsmith import processes
-from ortsmith.errors import OrtsmithError
+from ortsmith.errors import OrtsmithError, changed_during_run
 from ortsmith.keys import file_digest
 from ortsmith.sources import tree
 
@@ -25,7 +25,7 @@ def patch_digests(patches: Sequence[Path]) -> tuple[str, ...]:
 def apply_patches(patches: Sequence[Path], planned: Sequence[str], root: Path, program: Path) -> dict[str, str]:
     """In order. Returns their digests, for the manifest."""
     if patch_digests(patches) != tuple(planned):
-        raise OrtsmithError("source.patches: a patch changed during the run. Run again.")
+        raise changed_during_run("source.patches")
     for path in patches:
         with tempfile.NamedTemporaryFile() as kept:
             kept.write(_for_kept_files(path))

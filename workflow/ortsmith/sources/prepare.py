@@ -3,17 +3,18 @@
 import json
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from ortsmith import files, host
+from ortsmith import files, host, seals
 from ortsmith.environments.conda import ensure_environment
-from ortsmith.keys import key_of
+from ortsmith.errors import changed_during_run
 from ortsmith.plan import Plan
 from ortsmith.platforms.vendor import own_tool
 from ortsmith.sources import debian, tree, upstream
 from ortsmith.sources.groups import GROUPS, groups_of
+from ortsmith.sources.identity import RELEASE, is_locked_release, lock_release
 from ortsmith.sources.patches import apply_patches
-from ortsmith.sources.pins import DebianPins
 from ortsmith.sources.repairs import repair_tree
 
 # Keep CMake from preferring what the machine has installed.
@@ -42,10 +43,6 @@ class Sources:
 class _Folder:
     path: Path
 
-    @classmethod
-    def of(cls, plan: Plan) -> "_Folder":
-        return cls(plan.cache.downloads / "sources" / plan.source.key)
-
     @property
     def root(self) -> Path:
         return self.path / "onnxruntime"
@@ -63,13 +60,24 @@ class _Folder:
         return self.path / "record.json"
 
 
+def _pointer(plan: Plan, group: str = "") -> Path:
+    return plan.cache.downloads / "sources" / f"for-{plan.source.key}{group}"
+
+
 def is_fetched(plan: Plan) -> bool:
-    return files.is_complete(_Folder.of(plan).path)
+    return _pointer(plan).exists()
+
+
+def _record(folder: Path) -> dict[str, str]:
+    return dict(json.loads(_Folder(folder).record.read_bytes()))
 
 
 def ensure_sources(plan: Plan) -> Sources:
-    folder = _Folder.of(plan)
-    files.ensure_folder(folder.path, lambda _: _fill(plan, folder))
+    def fits(tree: Path) -> bool:
+        return is_locked_release(plan, lambda: _record(tree))
+
+    folder = _Folder(seals.ensure_tree(_pointer(plan), lambda empty: _fill(plan, _Folder(empty)), fits))
+    lock_release(plan, record := _record(folder.path))
     if _has_debian_dependencies(plan):
         protoc = ensure_environment("debian-extras", plan.cache) / "bin/protoc"
         defines = debian.cmake_defines(folder.dependencies)
@@ -78,29 +86,22 @@ def ensure_sources(plan: Plan) -> Sources:
         # Without a patch program, CMake skips ONNX Runtime's patches and says nothing.
         defines = {"Patch_EXECUTABLE": str(_patch(plan))}
     defines |= OWN_DEPENDENCIES | {"ONNX_CUSTOM_PROTOC_EXECUTABLE": str(protoc)}
-    record = json.loads(folder.record.read_bytes())
-    for group in groups_of(plan.config):
-        place = _ensure_group(plan, folder, group)
-        record |= json.loads((place / folder.record.name).read_bytes())
+    for name in groups_of(plan.config):
         if _has_debian_dependencies(plan):
-            defines |= debian.cmake_defines(place) | GROUPS[group].debian_defines
+            place = seals.ensure_tree(_pointer(plan, f"-{name}"), partial(_fill_group, plan, folder.root, name))
+            record |= _record(place)
+            defines |= debian.cmake_defines(place) | GROUPS[name].debian_defines
+        else:
+            record |= upstream.mirror_dependencies(GROUPS[name].upstream, plan.config.source, folder.root, plan.cache)
     return Sources(folder.root, defines, protoc, record)
 
 
-def _ensure_group(plan: Plan, folder: _Folder, name: str) -> Path:
-    group = GROUPS[name]
-
-    def fill(place: Path) -> None:
-        log.info("Fetching the dependencies of %s", name)
-        if _has_debian_dependencies(plan):
-            record = debian.unpack_group(name, folder.root, place, _patch(plan), plan.cache)
-            for missing in group.not_in_debian:
-                files.write_text(place / missing / "CMakeLists.txt", f"add_library({missing} INTERFACE)\n")
-        else:
-            record = upstream.mirror_dependencies(group.upstream, plan.config.source, folder.root, plan.cache)
-        files.write_text(place / folder.record.name, json.dumps(record, indent=2))
-
-    return files.ensure_folder(folder.path / f"{name}-{key_of(group, DebianPins.load().of_group(name))}", fill)
+def _fill_group(plan: Plan, root: Path, name: str, place: Path) -> None:
+    log.info("Fetching the dependencies of %s", name)
+    record = debian.unpack_group(name, root, place, _patch(plan), plan.cache)
+    for missing in GROUPS[name].not_in_debian:
+        files.write_text(place / missing / "CMakeLists.txt", f"add_library({missing} INTERFACE)\n")
+    files.write_text(_Folder(place).record, json.dumps(record, indent=2))
 
 
 def _has_debian_dependencies(plan: Plan) -> bool:
@@ -118,10 +119,12 @@ def _fill(plan: Plan, folder: _Folder) -> None:
     log.info("Fetching ONNX Runtime %s and its dependencies (origin: %s)", config.onnxruntime, origin)
     record: dict[str, str] = {"origin": origin}
     if config.source.path:
-        tree.copy_tree(config.source.path.expanduser(), folder.root)
-        record["onnxruntime"] = f"content:{plan.source.key}"
+        tree.copy_tree(config.source.path, folder.root)
+        if tree.content_key(folder.root) != plan.source.content:
+            raise changed_during_run("source.path")
+        record[RELEASE] = f"content:{plan.source.content}"
     elif origin == "upstream":
-        record |= upstream.unpack_release(config, folder.root, plan.cache)
+        record |= upstream.unpack_release(plan, folder.root)
     if _has_debian_dependencies(plan):
         record |= debian.unpack_archives(folder.root, folder.dependencies, plan.cache, with_root=origin == "debian")
     if config.source.patches:  # before the dependencies, whose list and own patches they may change

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ortsmith.errors import OrtsmithError
+from ortsmith.keys import file_digest, key_of
 
 DEPS = "cmake/deps.txt"
 API = "include/onnxruntime/core/session"
@@ -38,6 +39,10 @@ def kept_files(root: Path) -> Iterator[str]:
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
         subfolders[:] = sorted(name for name in subfolders if is_kept(prefix + name))
         yield from (prefix + name for name in sorted(names) if is_kept(prefix + name) and Path(folder, name).is_file())
+
+
+def content_key(root: Path) -> str:
+    return key_of({name: file_digest(root / name) for name in kept_files(root)})
 
 
 def copy_tree(source: Path, destination: Path) -> None:

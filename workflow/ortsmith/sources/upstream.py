@@ -4,19 +4,21 @@ import logging
 import platform
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith import archives, files, host
+from ortsmith.addresses import redacted
 from ortsmith.config.build import SourceSettings
-from ortsmith.config.schema import Config
-from ortsmith.downloads import DigestMismatch, Download, DownloadError, shown
+from ortsmith.downloads import DigestMismatch, Download, DownloadError
 from ortsmith.errors import OrtsmithError, did_you_mean
-from ortsmith.keys import file_digest
 from ortsmith.locations import Cache
+from ortsmith.plan import Plan
 from ortsmith.sources import tree
+from ortsmith.sources.identity import RELEASE, locked_name, release_digest
 
-RELEASE = "https://github.com/microsoft/onnxruntime/archive/refs/tags/v{version}.tar.gz"
+ADDRESS = "https://github.com/microsoft/onnxruntime/archive/refs/tags/v{version}.tar.gz"
 # What a CPU build reads.
 NEEDED = (
     *("abseil_cpp", "date", "eigen", "flatbuffers", "json", "microsoft_gsl", "mp11", "onnx", "protobuf"),
@@ -39,6 +41,16 @@ class Dependency:
         return self.url.removeprefix("https://")
 
 
+_EIGEN = "archive/{0}/eigen-{0}.zip".format("1d8b82b0740839c0de7f1242a3585e3390ff5f33")
+MOVED = {
+    # GitLab repacked the archive that 1.21.0 to 1.22.0 pin. Later releases take the same commit from here.
+    f"https://gitlab.com/libeigen/eigen/-/{_EIGEN}": Dependency(
+        "eigen", f"https://github.com/eigen-mirror/eigen/{_EIGEN}", "05b19b49e6fbb91246be711d801160528c135e34"
+    ),
+}
+"""What takes the place of each address whose pin upstream has lost."""
+
+
 def read_dependencies(root: Path) -> dict[str, Dependency]:
     dependencies = {}
     for number, line in enumerate((root / tree.DEPS).read_text(encoding="utf-8-sig").splitlines(), start=1):
@@ -54,7 +66,7 @@ def _location(url: str, source: SourceSettings) -> str:
     if not url.startswith("https://"):
         return url
     path = url.removeprefix("https://")
-    if source.path and (own := source.path.expanduser() / "mirror" / path).is_file():
+    if source.path and (own := source.path / "mirror" / path).is_file():
         return str(own)
     return f"{source.mirror.rstrip('/')}/{path}" if source.mirror else url
 
@@ -64,31 +76,27 @@ def _fetch(download: Download, cache: Cache, setting: str) -> Path:
         return download.fetch(cache)
     except DigestMismatch as error:
         raise OrtsmithError(
-            f"{error}\nHosts sometimes repack an archive. If you trust this one, set `{setting}` to {error.found}."
+            f"{error}\nHosts sometimes repack an archive. If you trust this one, set {setting} to {error.found}."
         ) from error
     except DownloadError as error:
         raise OrtsmithError(f"{error}\n`source.mirror` can name a folder or server that holds it.") from error
 
 
-def unpack_release(config: Config, root: Path, cache: Cache) -> dict[str, str]:
+def unpack_release(plan: Plan, root: Path) -> dict[str, str]:
     """Returns the archive's digest by name."""
-    download = Download(_location(RELEASE.format(version=config.onnxruntime), config.source), config.source.sha256)
-    archive = _fetch(download, cache, "source.sha256")
-    try:
-        archives.unpack(archive, root, shown(download.location), strip=1, keep=tree.is_kept)
-        tree.check_version(root, config.onnxruntime, shown(download.location))
-    except OrtsmithError:
-        archive.unlink()  # With no digest to fail, a proxy's error page would be kept for good.
-        raise
-    digest = file_digest(archive)
-    if not config.source.sha256:
-        log.warning("The ONNX Runtime release archive is not pinned. To pin it, set `source.sha256` to %s.", digest)
-    return {"onnxruntime": f"sha256:{digest}"}
+    config = plan.config
+    download = Download(_location(ADDRESS.format(version=config.onnxruntime), config.source), release_digest(plan))
+    pin = f"its entry in {plan.lock_file.path}" if locked_name(plan) else "`source.sha256`"
+    archive, name = _fetch(download, plan.cache, pin), redacted(download.location)
+    archives.unpack(archive, root, name, strip=1, keep=tree.is_kept)
+    tree.check_version(root, config.onnxruntime, name)
+    return {RELEASE: f"sha256:{archive.name}"}
 
 
 def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Cache) -> dict[str, str]:
     """Puts the archives where CMake looks before the network, and returns their digests by name."""
-    listed = read_dependencies(root)
+    published = read_dependencies(root)
+    listed = {name: _corrected(each, source, cache) for name, each in published.items()}
     for name, sha1 in source.dependency_hashes.items():
         if name not in listed:
             raise OrtsmithError(f"source.dependency_hashes: {tree.DEPS} has no `{name}`.{did_you_mean(name, listed)}")
@@ -96,7 +104,7 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
     compiler = OTHER_PROTOC.get(host.system()) or PROTOC.get(platform.machine())
     if compiler not in listed:
         raise OrtsmithError(f"{tree.DEPS} names no protoc for {platform.machine()}.")
-    if source.dependency_hashes:
+    if listed != published:
         # CMake checks the digests again, and has no setting that overrides them.
         lines = [f"{entry.name};{entry.url};{entry.sha1}\n" for entry in listed.values()]
         (root / tree.DEPS).write_text("".join(lines), encoding="utf-8")
@@ -104,6 +112,17 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
     archives.unpack(_fetch_dependency(listed[compiler], source, cache), protoc, compiler)
     host.program(protoc / "bin/protoc").chmod(0o755)
     return record | {compiler: f"sha1:{listed[compiler].sha1}"}
+
+
+def _corrected(dependency: Dependency, source: SourceSettings, cache: Cache) -> Dependency:
+    """Whoever has accepted the repacked archive, or keeps the first one in a mirror, goes on using that."""
+    if dependency.url not in MOVED or dependency.name in source.dependency_hashes:
+        return dependency
+    if _location(dependency.url, source) != dependency.url:
+        with suppress(OrtsmithError):
+            _fetch_dependency(dependency, source, cache)
+            return dependency
+    return MOVED[dependency.url]
 
 
 def mirror_dependencies(names: Iterable[str], source: SourceSettings, root: Path, cache: Cache) -> dict[str, str]:
@@ -125,4 +144,4 @@ def mirror_dependencies(names: Iterable[str], source: SourceSettings, root: Path
 
 def _fetch_dependency(dependency: Dependency, source: SourceSettings, cache: Cache) -> Path:
     download = Download(_location(dependency.url, source), dependency.sha1, "sha1")
-    return _fetch(download, cache, f"source.dependency_hashes.{dependency.name}")
+    return _fetch(download, cache, f"`source.dependency_hashes.{dependency.name}`")

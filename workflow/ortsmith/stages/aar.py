@@ -4,7 +4,6 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from ortsmith import files
 from ortsmith.aar.archive import make_aar
 from ortsmith.aar.java import JNI_LIBRARY, Classes, link_jni
 from ortsmith.job import Job
@@ -33,8 +32,7 @@ def run(job: Job) -> None:
         entries = {f"jni/{name}": path for name, path in libraries.items()}
         entries |= {f"headers/{path.name}": path for path in first.glob("include/*.h")}
         entries |= {f"META-INF/{name}": first / name for name in NOTICES}
-        Ledger.of_aar(layout).replace([layout.aar, *(layout.jni_libs / name for name in libraries)])
-        for name, path in libraries.items():
-            files.copy(path, layout.jni_libs / name)
-        with files.atomic_path(layout.aar) as archive:
-            archive.write_bytes(make_aar(job.plan.config.android.api, classes.compiled, entries))
+        with Ledger.of_aar(layout).replacing() as draft:
+            for name, path in libraries.items():
+                draft.copy(path, layout.jni_libs / name)
+            draft.at(layout.aar).write_bytes(make_aar(job.plan.config.android.api, classes.compiled, entries))

@@ -2,7 +2,6 @@
 
 import logging
 
-from ortsmith import files
 from ortsmith.bench.measure import measure_device
 from ortsmith.bench.readiness import NotReady
 from ortsmith.bench.results import Benchmarks
@@ -10,17 +9,17 @@ from ortsmith.devices import LocalDevice
 from ortsmith.devices.roster import devices_for
 from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
-from ortsmith.layout import clear_stamps
 from ortsmith.manifest import Manifest
+from ortsmith.publishing.ledger import Ledger
+from ortsmith.publishing.outdated import withdraw_measurements
 
 log = logging.getLogger(__name__)
 
 
 def run(job: Job) -> None:
-    clear_stamps(job.done)
-    path = job.layout.benchmarks(job.subject)
-    files.remove(path)
-    _benchmark(job).write(path)
+    withdraw_measurements(job.layout, job.subject)
+    with Ledger.of_benchmarks(job.layout, job.subject).replacing() as draft:
+        _benchmark(job).write(draft.at(job.layout.benchmarks(job.subject)))
 
 
 def _benchmark(job: Job) -> Benchmarks:

@@ -1,6 +1,6 @@
 """Compiles one target's runtime, unless another run has just done so."""
 
-from ortsmith import files
+from ortsmith import files, seals
 from ortsmith.folders import RuntimeFolder
 from ortsmith.job import Job
 from ortsmith.runtime.build import build_runtime
@@ -20,3 +20,4 @@ def obtain_runtime(order: Order, runtime: RuntimeFolder) -> None:
         if not store.restore(key, runtime.folder):
             build_runtime(order, runtime)
             store.save(key, runtime.folder)
+    seals.seal(runtime.folder)

@@ -4,13 +4,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith import files, seals
 from ortsmith.config.models import ConvertSettings
-from ortsmith.errors import OrtsmithError
 from ortsmith.folders import Conversion
 from ortsmith.job import Job
 from ortsmith.keys import file_digest
 from ortsmith.models.conversion import differs_by_family, write_optimized, write_ort
+from ortsmith.models.data_pin import data_digest
 from ortsmith.models.dataflow import Dataflow
 from ortsmith.models.discover import refuse_changed
 from ortsmith.models.fetch import model_file
@@ -27,7 +27,7 @@ from ortsmith.targets import Family, host_target
 
 def run(job: Job) -> None:
     model, settings, families = job.model, job.plan.config.convert, job.plan.families
-    path = model_file(model, job.plan.cache)
+    path = model_file(model, job.plan)
     conversion = job.layout.conversion(model)
     use_custom_libraries(job.layout.custom_libraries(host_target().name))
     files.remove(conversion.folder)
@@ -45,8 +45,10 @@ def run(job: Job) -> None:
             converted = convert_transformed(job, subject, Path(scratch))
         else:
             converted = _convert(file, settings, families, conversion)
+    refuse_changed(model.settings, model.where, model.ingredients)
     ConvertedModel(
         sha256=file_digest(path),
+        data_sha256=data_digest(path) if model.settings.is_remote else None,
         original_bytes=subject.original_bytes,
         cases=subject.judging.count,
         samples="given" if model.settings.samples else "generated",
@@ -54,14 +56,7 @@ def run(job: Job) -> None:
         random_outputs=Dataflow(file.model).random_outputs(),
         type_support=tuple(sorted({support for each in converted for support in each.type_support})),
     ).write(conversion.record)
-
-
-def refuse_changed_model(job: Job) -> None:
-    try:
-        refuse_changed(job.model.settings, job.model.where, job.model.ingredients)
-    except OrtsmithError:
-        files.remove(job.done)
-        raise
+    seals.seal(conversion.folder)
 
 
 def _convert(

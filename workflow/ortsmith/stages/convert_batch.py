@@ -21,8 +21,7 @@ def run(job: Job) -> None:
         if not record.exists():
             log.debug("Converting %s", model.name)
             try:
-                convert.run(single := replace(job, subject=model.id, done=record))
-                convert.refuse_changed_model(single)
+                convert.run(replace(job, subject=model.id, done=record))
             except OrtsmithError as error:
                 problems.append(str(error))
     if problems:

@@ -15,7 +15,7 @@ from ortsmith.sources.prepare import ensure_sources
 def run(job: Job) -> None:
     plan = job.plan
     for model in plan.models.values():
-        model_file(model, plan.cache)
+        model_file(model, plan)
     for planned in plan.targets.values():
         for name in build_environments(planned.target, plan.config):
             install(name, plan)

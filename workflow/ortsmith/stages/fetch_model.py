@@ -5,4 +5,4 @@ from ortsmith.models.fetch import model_file
 
 
 def run(job: Job) -> None:
-    model_file(job.model, job.plan.cache)
+    model_file(job.model, job.plan)

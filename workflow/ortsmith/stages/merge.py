@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ortsmith import files
 from ortsmith.config.schema import Config
-from ortsmith.errors import OrtsmithError
+from ortsmith.errors import OrtsmithError, changed_during_run
 from ortsmith.job import Job
-from ortsmith.layout import Layout, clear_stamps
+from ortsmith.keys import file_digest
+from ortsmith.layout import Layout
 from ortsmith.operators.borrowed import with_borrowed_types
 from ortsmith.operators.features import features_needed, is_contrib
 from ortsmith.operators.parse import parse_operators, read_operators
@@ -16,6 +16,7 @@ from ortsmith.operators.required import ML, RequiredOperators, union
 from ortsmith.outcomes import ConvertedModel, Features, GraphNeeds, Requirement, Requirements, TypeSupport
 from ortsmith.plan import Plan, PlannedModel
 from ortsmith.publishing import outdated
+from ortsmith.publishing.ledger import Ledger
 from ortsmith.targets import Target
 from ortsmith.training.records import PreparedTraining
 
@@ -36,16 +37,17 @@ class Need:
 def run(job: Job) -> None:
     layout = job.layout
     requirements = requirements_of(layout)
-    clear_stamps(job.done)
     keys = {name: each.runtime_key(job.plan.targets[name]) for name, each in requirements.targets.items()}
     for target, key in keys.items():
-        if not layout.source_stamp(target, key).exists():
+        if not layout.source_stamp(target, layout.source_key(key)).exists():
             outdated.withdraw_source(layout, target)
-    for step in ("build", "restore", "source"):
+    outdated.keep_logs(layout, "source", [f"{target}-{layout.source_key(key)}" for target, key in keys.items()])
+    for step in ("build", "restore"):
         outdated.keep_logs(layout, step, [f"{target}-{key}" for target, key in keys.items()])
     merged = union(parse_operators(each.operators, name) for name, each in requirements.targets.items())
-    files.write_text(layout.operators, merged.text)
-    requirements.write(layout.requirements)
+    with Ledger.of_operators(layout).replacing() as draft:
+        draft.write_text(layout.operators, merged.text)
+        requirements.write(draft.at(layout.requirements))
 
 
 def requirements_of(layout: Layout) -> Requirements:
@@ -83,10 +85,13 @@ def attached_needs(layout: Layout, model: PlannedModel, target: Target) -> Itera
 
 
 def _handwritten(plan: Plan) -> Iterator[Need]:
-    for path in plan.config.operator_configs:
+    for path, planned in zip(plan.config.operator_configs, plan.operator_configs, strict=True):
         from ortsmith.operators.handwritten import load_handwritten  # imports ONNX Runtime, which is slow
 
-        yield Need(str(path), load_handwritten(path, plan.families))
+        required = load_handwritten(path, plan.families)
+        if file_digest(path) != planned:
+            raise changed_during_run(str(path))
+        yield Need(str(path), required)
 
 
 def _features(needs: list[Need], config: Config) -> Features:

@@ -21,9 +21,9 @@ def run(job: Job) -> None:
     }
     ledger = Ledger.of_graphs(layout)
     _withdraw(layout, lost_a_model=any(path not in copies for path in ledger.files()))
-    ledger.replace(copies)
-    for destination, source in copies.items():
-        files.copy(source, destination)
+    with ledger.replacing() as draft:
+        for destination, source in copies.items():
+            draft.copy(source, destination)
 
     ids = {model.id for model in job.plan.models.values()}
     files.keep_only(layout.conversions, ids)
@@ -39,8 +39,7 @@ def run(job: Job) -> None:
 
 def _withdraw(layout: Layout, lost_a_model: bool) -> None:
     if not layout.requirements.exists():
-        clear_stamps(layout.requirements)
-        files.remove(layout.operators)
+        Ledger.of_operators(layout).withdraw()
     for target in layout.dropped_targets:
         outdated.remove_target(layout, target)
     for target in layout.plan.targets:

@@ -3,10 +3,10 @@
 from rich.console import Console
 from rich.text import Text
 
-from ortsmith import files
 from ortsmith.bench.results import Benchmarks
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
+from ortsmith.publishing.ledger import Ledger
 from ortsmith.report.markdown import render_markdown
 from ortsmith.report.page import render_page
 from ortsmith.report.recommended import recommend
@@ -20,11 +20,12 @@ def run(job: Job) -> None:
     layout = job.layout
     timings = [Benchmarks.read(layout.benchmarks(target)) for target in job.plan.targets]
     summary = summarize(layout, timings)
-    summary.write(layout.summary)
-    files.write_text(layout.report, render_page(summary, timings))
-    files.write_text(layout.markdown, render_markdown(summary, timings))
-    files.write_text(layout.spreadsheet, render_csv(timings))
-    recommend(layout, timings).write(layout.session_settings)
+    with Ledger.of_reports(layout).replacing() as draft:
+        summary.write(draft.at(layout.summary))
+        draft.write_text(layout.report, render_page(summary, timings))
+        draft.write_text(layout.markdown, render_markdown(summary, timings))
+        draft.write_text(layout.spreadsheet, render_csv(timings))
+        recommend(layout, timings).write(draft.at(layout.session_settings))
     console = Console()
     print_summary(summary, console)
     console.print(Text(f"\nReport: {layout.report}"), soft_wrap=True)

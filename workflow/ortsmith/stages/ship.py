@@ -1,5 +1,7 @@
 """Fills one target's shipped folder."""
 
+from dataclasses import replace
+
 from ortsmith import files
 from ortsmith.errors import OrtsmithError
 from ortsmith.formats.shipping import Contents
@@ -8,6 +10,7 @@ from ortsmith.manifest import describe_shipped
 from ortsmith.outcomes import Runtime
 from ortsmith.publishing.ledger import Ledger
 from ortsmith.publishing.outdated import withdraw_shipped
+from ortsmith.sources.identity import lock_release
 
 LARGEST_SHOWN = 5
 
@@ -22,16 +25,15 @@ def run(job: Job) -> None:
     files.keep_only(layout.runtimes(target), [key, *(stamp.name for stamp in layout.runtime_stamps(target, key))])
     _check_size(job, runtime)
 
-    contents = Contents.of(job, source, runtime)
-    copies = contents.copies | layout.attachments(target)
-    for model in job.plan.models.values():
-        copies[shipped.model(model.slug)] = layout.conversion(model).ort(model.edition(job.target.target))
-    Ledger.of_shipped(layout, target).replace([*copies, *contents.generated, shipped.operators, shipped.manifest])
-    for destination, path in copies.items():
-        files.copy(path, destination)
-    contents.generate()
-    files.write_text(shipped.operators, job.requirement.operators)
-    describe_shipped(job).write(shipped.manifest)
+    lock_release(job.plan, runtime.source)
+    with Ledger.of_shipped(layout, target).replacing() as draft:
+        for destination, path in layout.attachments(target).items():
+            draft.copy(path, destination)
+        for model in job.plan.models.values():
+            draft.copy(layout.conversion(model).ort(model.edition(job.target.target)), shipped.model(model.slug))
+        Contents.of(job, source, runtime).write(draft)
+        draft.write_text(shipped.operators, job.requirement.operators)
+        describe_shipped(job, replace(shipped, folder=draft.at(shipped.folder))).write(draft.at(shipped.manifest))
 
 
 def _check_size(job: Job, runtime: Runtime) -> None:

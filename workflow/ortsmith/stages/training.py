@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from ortsmith import files
+from ortsmith import files, seals
 from ortsmith.job import Job
 from ortsmith.models.discover import refuse_changed
 from ortsmith.models.fetch import model_file
@@ -33,7 +33,7 @@ def run(job: Job) -> None:
     assert settings, "only such a model has this job"
     files.keep_only(folder.folder.parent, ())
     folder.folder.mkdir(parents=True)
-    forward = forward_model(onnx.load(model_file(model, job.plan.cache), "protobuf"), settings, where)
+    forward = forward_model(onnx.load(model_file(model, job.plan), "protobuf"), settings, where)
     trainable, frozen = split_weights(forward.graph, settings.trainable, where)
     freeze_normalization(forward, trainable)
     used = {name for node in all_nodes(forward) for name in node.input}
@@ -60,6 +60,7 @@ def run(job: Job) -> None:
     prepared = PreparedTraining(inputs=inputs, trainable=tuple(trainable), expected=course, needs=needs)
     refuse_changed(model.settings, model.where, model.ingredients)
     prepared.write(folder.record)
+    seals.seal(folder.folder)
 
 
 def _store(batches: Iterable[Batch], scratch: Path) -> int:

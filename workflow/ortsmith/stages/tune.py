@@ -5,7 +5,6 @@ from pathlib import Path
 
 from ortsmith import files
 from ortsmith.config.optimize import describe_steps
-from ortsmith.errors import OrtsmithError
 from ortsmith.job import Job
 from ortsmith.models.discover import refuse_changed
 from ortsmith.plan import PlannedModel
@@ -32,11 +31,6 @@ def run(job: Job) -> None:
 
 
 def _search(job: Job, models: list[PlannedModel], scratch: Path) -> None:
-    if host_target().system == "windows":
-        raise OrtsmithError(
-            f"{models[0].where}.optimize: `auto` measures with a program that does not run on Windows. "
-            "List the steps instead, such as those that `auto` chose for linux-x86_64."
-        )
     # Slow to import, and a recorded choice needs none of them.
     from ortsmith.models.sessions import use_custom_libraries
     from ortsmith.tuning.contest import Contest

@@ -4,11 +4,13 @@ import logging
 
 from ortsmith.devices import device_for
 from ortsmith.devices.roster import devices_for
-from ortsmith.errors import OrtsmithError
+from ortsmith.errors import OrtsmithError, changed_during_run
 from ortsmith.formats.verification import verify_archive, verify_wheels, with_formats
 from ortsmith.job import Job
 from ortsmith.layout import clear_stamps
-from ortsmith.manifest import Manifest, Verification, describe_shipped
+from ortsmith.manifest import Manifest, Verification
+from ortsmith.publishing.ledger import Ledger
+from ortsmith.publishing.outdated import withdraw_measurements
 from ortsmith.verify.providers import verify_providers
 from ortsmith.verify.verdicts import verify_shipped
 
@@ -19,12 +21,20 @@ log = logging.getLogger(__name__)
 
 def run(job: Job) -> None:
     clear_stamps(job.done)
-    path = job.layout.shipped(job.subject).manifest
-    manifest = describe_shipped(job)
-    # An interrupted job must not leave an earlier verdict behind.
-    manifest.write(path)
-    verification = _verify(job, manifest)
-    manifest.model_copy(update={"verification": verification}).write(path)
+    path, ledger = job.layout.shipped(job.subject).manifest, Ledger.of_shipped(job.layout, job.subject)
+
+    def record(verification: Verification) -> Manifest:
+        if not ledger.is_whole():
+            raise changed_during_run(str(path.parent))
+        manifest = Manifest.read(path).model_copy(update={"verification": verification})
+        with ledger.amending() as draft:
+            manifest.write(draft.at(path))
+        return manifest
+
+    # An interrupted job must not leave an earlier verdict behind, nor a failed one the reports of a pass.
+    withdraw_measurements(job.layout, job.subject)
+    verification = _verify(job, record(Verification()))
+    record(verification)
     for problem in verification.provider_problems:
         log.warning("%s: %s.", job.subject, problem)
     for name, of_format in verification.formats.items():

@@ -3,18 +3,14 @@
 Being one file, it is written atomically on object stores too, and keeps its executable bits through any copy.
 """
 
-import hashlib
 import io
 from pathlib import Path
 
+from ortsmith import seals
+from ortsmith.folders import RuntimeFolder
+from ortsmith.outcomes import Runtime
+
 SUFFIX = ".tar"
-SEAL_BYTES = 64
-
-
-def _seal(key: str, content: bytes | memoryview) -> bytes:
-    digest = hashlib.sha256(key.encode())
-    digest.update(content)
-    return digest.hexdigest().encode()
 
 
 def pack(key: str, folder: Path) -> bytes:
@@ -27,8 +23,17 @@ def pack(key: str, folder: Path) -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as tar:
         tar.add(folder.resolve(), arcname=".", filter=anonymous)
-    return buffer.getvalue() + _seal(key, buffer.getbuffer())
+    return seals.sealed(buffer.getvalue(), key)
 
 
 def is_intact(key: str, entry: bytes) -> bool:
-    return entry[-SEAL_BYTES:] == _seal(key, memoryview(entry)[:-SEAL_BYTES])
+    return seals.unsealed(entry, key) is not None
+
+
+def source_of(entry: bytes) -> dict[str, str]:
+    import tarfile
+
+    with tarfile.open(fileobj=io.BytesIO(entry)) as tar:
+        record = tar.extractfile(f"./{RuntimeFolder(Path()).record}")
+        assert record
+        return Runtime.model_validate_json(record.read()).source

@@ -1,14 +1,16 @@
 """Looking for a finished runtime before compiling one."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from ortsmith import files
+from ortsmith.addresses import redacted
 from ortsmith.plan import Plan
+from ortsmith.sources.identity import is_locked_release
 from ortsmith.store import entry
 from ortsmith.store.shelves import FolderShelf, Shelf, shelf_at
 
@@ -20,12 +22,18 @@ class RuntimeStore:
     local: FolderShelf
     shared: Shelf | None = None
     push: bool = True
+    accepts: Callable[[bytes], bool] = bool
+    """Whether an intact entry is of the source that this project has locked."""
 
     @classmethod
     def of(cls, plan: Plan) -> Self:
         settings = plan.config.cache
         shared = shelf_at(settings.shared) if settings.shared else None
-        return cls(FolderShelf(plan.cache.runtimes), shared, settings.push)
+
+        def accepts(content: bytes) -> bool:
+            return is_locked_release(plan, lambda: entry.source_of(content))
+
+        return cls(FolderShelf(plan.cache.runtimes), shared, settings.push, accepts)
 
     def has(self, key: str) -> bool:
         """Whether an intact entry exists. A shared one is copied here, so it cannot vanish before it is restored."""
@@ -56,7 +64,7 @@ class RuntimeStore:
                 path.touch()  # Pruning goes by last use.
         if self.shared and self.push:
             with _warning("write to"):
-                if not self.shared.holds(_name(key)):
+                if not self._intact(self.shared, key):
                     self.shared.write(_name(key), content)
         return True
 
@@ -71,14 +79,13 @@ class RuntimeStore:
         with files.locked(self.local.folder / _name(key)):
             self.local.write(_name(key), content)
 
-    @staticmethod
-    def _intact(shelf: Shelf, key: str) -> bytes | None:
+    def _intact(self, shelf: Shelf, key: str) -> bytes | None:
         try:
             content = shelf.read(_name(key))
         except FileNotFoundError:
             return None
         if entry.is_intact(key, content):
-            return content
+            return content if self.accepts(content) else None
         log.warning("Ignoring a damaged copy of the cached runtime %s.", key)
         return None
 
@@ -92,4 +99,6 @@ def _warning(action: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Each fsspec backend has errors of its own, and none should stop a build.
-        log.warning("Cannot %s the shared cache (`cache.shared`), so going on without it: %s", action, error)
+        log.warning(
+            "Cannot %s the shared cache (`cache.shared`), so going on without it: %s", action, redacted(str(error))
+        )

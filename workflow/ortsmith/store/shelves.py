@@ -9,8 +9,6 @@ from ortsmith import files
 
 
 class Shelf(Protocol):
-    def holds(self, name: str) -> bool: ...
-
     def read(self, name: str) -> bytes:
         """Raises FileNotFoundError if there is no such entry."""
 
@@ -24,16 +22,12 @@ class Shelf(Protocol):
 class FolderShelf:
     folder: Path
 
-    def holds(self, name: str) -> bool:
-        return (self.folder / name).exists()
-
     def read(self, name: str) -> bytes:
         return (self.folder / name).read_bytes()
 
     def write(self, name: str, content: bytes) -> None:
         # The rename is enough between writers, so teammates need no access to each other's lock files.
-        with files.atomic_path(self.folder / name) as scratch:
-            scratch.write_bytes(content)
+        files.write_bytes(self.folder / name, content)
 
     def check(self, writable: bool) -> None:
         next(self.folder.iterdir(), None)
@@ -46,12 +40,6 @@ class RemoteShelf:
     """Any address that fsspec can open. Where its writes are not atomic, the seal rejects a partial entry."""
 
     address: str
-
-    def holds(self, name: str) -> bool:
-        import fsspec
-
-        filesystem, path = fsspec.url_to_fs(self._address_of(name))
-        return bool(filesystem.exists(path))
 
     def read(self, name: str) -> bytes:
         import fsspec

@@ -62,7 +62,7 @@ class Contest:
         self.model, self.plan, self.objective = model, plan, model.settings.auto.objective
         self._scratch = scratch
         scratch.mkdir(parents=True)
-        self.subject = read_subject(model_file(model, plan.cache), model, plan, Conversion(scratch), scratch)
+        self.subject = read_subject(model_file(model, plan), model, plan, Conversion(scratch), scratch)
         self._workshop = Workshop(self.subject.file, scratch, self.subject.calibration.inputs)
         self._entries: dict[str, Entry] = {}
         self._rehearsed: dict[tuple[Path, Path], str | None] = {}

@@ -1,6 +1,5 @@
 """Which models wait for a search, as the rules need to know it."""
 
-from ortsmith import files
 from ortsmith.layout import Layout
 from ortsmith.plan import PlannedModel
 from ortsmith.tuning.choices import Choices, Transformed
@@ -22,15 +21,3 @@ def is_outdated(model: PlannedModel, layout: Layout) -> bool:
         return False
     followed = Transformed.at(layout.conversion(model).transforms).choices
     return needs_search(model, layout) or followed != Choices.of(model, layout)
-
-
-def withdraw_outdated(layout: Layout) -> None:
-    """Removes the stamps that vouch for such conversions, and leaves what was shipped."""
-    for model in layout.plan.models.values():
-        if is_outdated(model, layout):
-            record = layout.conversion(model).record
-            if needs_search(model, layout):
-                files.remove(layout.tune_stamp(model))
-            if record.exists():
-                for stamp in (layout.requirements, *map(layout.ship_stamp, layout.plan.targets), record):
-                    files.remove(stamp)

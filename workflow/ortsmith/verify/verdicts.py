@@ -6,14 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, get_args
 
-from ortsmith import files
+from ortsmith import files, seals
+from ortsmith.code_keys import code_key
 from ortsmith.config.models import Level, Tolerance
 from ortsmith.devices import Device
 from ortsmith.folders import Conversion
 from ortsmith.job import Job
-from ortsmith.keys import code_key, file_digest, key_of
+from ortsmith.keys import file_digest, key_of
 from ortsmith.layout import Layout
-from ortsmith.manifest import Manifest, ModelVerdict, Verification, describe_shipped
+from ortsmith.manifest import Manifest, ModelVerdict, Verification
 from ortsmith.outcomes import ConvertedModel
 from ortsmith.plan import Plan, PlannedModel
 from ortsmith.training.trainer import Trainer
@@ -84,7 +85,7 @@ def _with_loadable(verdict: ModelVerdict, runner: ModelRunner, job: Job, model: 
 def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Verification:
     """Verifies a target's shipped folder on any device, leaving the folder as it is."""
     job = Job(plan, target, threads, Layout(plan).verify_stamp(target))
-    return verify_shipped(job, describe_shipped(job), device)
+    return verify_shipped(job, Manifest.read(job.layout.shipped(target).manifest), device)
 
 
 def verify_shipped(job: Job, manifest: Manifest, device: Device) -> Verification:
@@ -101,7 +102,7 @@ def verify_with(runner: ModelRunner, job: Job, manifest: Manifest, form: str = "
         [file_digest(path) for path in job.layout.attachments(job.subject)],
         [digest for name, digest in manifest.files.items() if name.startswith("lib/")],
         manifest.session_config,
-        code_key("verify", "devices", "manifest.py"),
+        code_key("ortsmith.stages.verify"),
     )
 
     def verdict_of(slug: str) -> tuple[str, ModelVerdict]:
@@ -109,21 +110,21 @@ def verify_with(runner: ModelRunner, job: Job, manifest: Manifest, form: str = "
         conversion, tolerance = job.layout.conversion(model), model.settings.tolerance
         key = key_of(
             common,
-            manifest.files[manifest.models[slug].file],
+            file_digest(job.layout.shipped(job.subject).model(slug)),
             _cases_key(conversion),
             tolerance,
             model.training_key,
             model.settings.training,
         )
-        if (passed / key).exists():
-            return key, ModelVerdict.read(passed / key)
+        if earlier := seals.read_json(passed / key):
+            return key, ModelVerdict.model_validate(earlier)
         verdict = verify_model(runner, job.layout.shipped(job.subject).model(slug), conversion, tolerance)
         if manifest.features.full:
             verdict = _with_loadable(verdict, runner, job, model)
         if model.training_key:
             verdict = with_training(verdict, replace(Trainer.of(job, device, model), library=runner.library))
         if not verdict.problems:
-            verdict.write(passed / key)
+            seals.write_json(passed / key, verdict.model_dump(mode="json"))
         return key, verdict
 
     with ThreadPoolExecutor(job.threads) as pool:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ortsmith import archives, files, processes
+from ortsmith import archives, processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.downloads import Download
 from ortsmith.environments.conda import ensure_environment
 from ortsmith.locations import Cache
@@ -75,4 +76,4 @@ def ensure_web_script(version: str, node: Node, cache: Cache) -> Path:
         archives.unpack(fetch_package(version, node, cache), folder, PACKAGE, strip=2, keep=lambda name: name == SCRIPT)
         archives.unpack(fetch_package(version, node, cache, COMMON), folder / "node_modules" / COMMON, COMMON, strip=1)
 
-    return files.ensure_folder(cache.envs / f"{PACKAGE}-{version}", unpack) / SCRIPT
+    return seals.ensure_folder(cache.envs / f"{PACKAGE}-{version}-{code_key(__name__)}", unpack) / SCRIPT

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.errors import OrtsmithError
-from ortsmith.keys import code_key, key_of
+from ortsmith.keys import key_of
 from ortsmith.runtime.fast import flags
 from ortsmith.runtime.fast.overlay import SNIPPETS, Overlay
 from ortsmith.runtime.fast.project import Project, Unit
@@ -42,21 +43,22 @@ class Compiler:
         self.common = ("-w", *overlay.flags, *flags.COMPILE, *order.toolchain.compile_flags)
         self.compiled = 0
         self._typical = project.typical
-        self._key = key_of(self.common, PRECOMPILED.read_text(), code_key("runtime/fast/symbols.py"))
+        self._header_command = (*self._typical.command, *self.common, "-fpch-instantiate-templates", "-x", "c++-header")
+        self._header_path = self.folder / f"precompiled-{key_of(self._header_command, PRECOMPILED.read_text())}.pch"
+        self._has_header = False
         self._header_lock = threading.Lock()
 
     def path(self, unit: Unit, text: str) -> Path:
-        key = key_of(self._key, unit.source, self._command(unit, text), text)
-        return self.folder / f"{unit.source.stem}-{key}.o"
+        return self.folder / f"{unit.source.stem}-{key_of(unit.source, self._attempts(unit, text), text)}.o"
 
     def compile(self, unit: Unit, text: str) -> Object:
-        path = self.path(unit, text)
-        record = path.with_suffix(".json")  # written last
-        if not record.exists():
-            self._compile(unit, text, path)
-            read = read_machine_code if unit.is_assembly else read_bitcode
-            files.write_text(record, _SYMBOLS.dump_json(read(path, self.order.toolchain)).decode())
-            self.compiled += 1
+        path = seals.ensure_file(self.path(unit, text), lambda path: self._compile(unit, text, path))
+        read = read_machine_code if unit.is_assembly else read_bitcode
+
+        def list_symbols(record: Path) -> None:
+            record.write_bytes(_SYMBOLS.dump_json(read(path, self.order.toolchain)))
+
+        record = seals.ensure_file(path.with_suffix(f".{code_key(read.__module__)}.json"), list_symbols)
         return Object(unit, path, _SYMBOLS.validate_json(record.read_bytes()))
 
     def _uses_header(self, unit: Unit, text: str) -> bool:
@@ -72,33 +74,38 @@ class Compiler:
             command += [flag for flag in self._typical.command if flag.startswith(("-D", "-I")) and flag not in command]
         return command
 
+    def _attempts(self, unit: Unit, text: str) -> list[list[str]]:
+        """The commands to try in turn, without the input and the output."""
+        command = [*self._command(unit, text), "-iquote", str(unit.source.parent), "-c"]
+        # These two include each other, and the overlay's additions compile only if this one is entered first.
+        plain = [*command, *(["-include", "core/common/common.h"] if "common/exceptions.h" in text else [])]
+        # Its inputs are in its name, and a copied cache has other timestamps.
+        quick = [*command, "-include-pch", str(self._header_path), "-Xclang", "-fno-validate-pch"]
+        return [quick, plain] if self._uses_header(unit, text) else [plain]
+
     def _compile(self, unit: Unit, text: str, path: Path) -> None:
         # The same name at any location, as the compiler builds it into the object.
         copy = path.with_suffix("") / unit.source.name
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_text(text, encoding="utf-8", errors="surrogateescape")
-        command = [*self._command(unit, text), "-iquote", str(unit.source.parent), "-c", copy.name, "-o", str(path)]
-        if self._uses_header(unit, text):
-            header = self.precompiled_header()
+        self.compiled += 1
+        *quick, plain = ([*command, copy.name, "-o", str(path)] for command in self._attempts(unit, text))
+        for command in quick:
+            self.precompile_header()
             try:
-                # Its inputs are in its key, and a copied cache has other timestamps.
-                self._run([*command, "-include-pch", str(header), "-Xclang", "-fno-validate-pch"], copy)
-                return
+                return self._run(command, copy)
             except OrtsmithError:
                 log.debug("%s does not compile with the precompiled header", unit.source.name)
-        # These two include each other, and the overlay's additions compile only if this one is entered first.
-        self._run([*command, *(["-include", "core/common/common.h"] if "common/exceptions.h" in text else [])], copy)
+        return self._run(plain, copy)
 
-    def precompiled_header(self) -> Path:
-        header = self.folder / f"precompiled-{self._key}.pch"
+    def precompile_header(self) -> None:
+        source = self._header_path.with_suffix(".h")  # the result refers to it, and the package may move
         with self._header_lock:
-            if not header.exists():
-                source = header.with_suffix(".h")  # the result refers to it, and the package may move
-                files.copy(PRECOMPILED, source)
-                command = [*self._typical.command, *self.common, "-fpch-instantiate-templates", "-x", "c++-header"]
-                with files.atomic_path(header) as scratch:
-                    self._run([*command, source.name, "-o", str(scratch)], source)
-        return header
+            if not self._has_header:
+                seals.ensure_file(source, lambda _: files.copy(PRECOMPILED, source))
+                command = [*self._header_command, source.name, "-o", str(self._header_path)]
+                seals.ensure_file(self._header_path, lambda _: self._run(command, source))
+                self._has_header = True
 
     def _run(self, command: list[str], source: Path) -> None:
         failure = f"{self.order.planned.target.name}: cannot compile {source.name}"

@@ -8,10 +8,11 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 
 from ortsmith import files, processes
+from ortsmith.code_keys import code_key
 from ortsmith.environments.python import Python
 from ortsmith.errors import OrtsmithError
 from ortsmith.folders import ARCHIVE
-from ortsmith.keys import code_key, key_of
+from ortsmith.keys import key_of
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.fast import archive, bindings, flags, partitions
@@ -60,8 +61,8 @@ class _Build:
         self.project = configure(order, features, folder).with_sources(order.toolchain.own_sources)
         self.overlay = overlay
         self.compiler = Compiler(order, self.project, overlay, folder)
-        pool.submit(self.compiler.precompiled_header)
-        index = key_of(code_key("runtime/fast/locator.py"), [unit.source.name for unit in self.project.units])
+        pool.submit(self.compiler.precompile_header)
+        index = key_of(code_key(Locator.__module__), [unit.source.name for unit in self.project.units])
         self.locator = Locator(self.project.units, folder / f"index-{index}.json")
         self.variants = variants.result()
         self.pool = pool

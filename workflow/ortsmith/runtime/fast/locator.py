@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith import files, seals
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import Unit
 
@@ -29,13 +29,14 @@ class Locator:
     also in its header."""
 
     def __init__(self, units: Sequence[Unit], stored: Path) -> None:
-        if not stored.exists():
+        def write(_: Path) -> None:
             index = defaultdict(list)
             for position, unit in enumerate(units):
                 for clue in () if unit.is_assembly else _clues(unit.text) | _companion_words(unit):
                     index[clue].append(position)
             files.write_text(stored, json.dumps(index))
-        self.index: dict[str, list[int]] = json.loads(stored.read_bytes())
+
+        self.index: dict[str, list[int]] = json.loads(seals.ensure_file(stored, write).read_bytes())
         self.units = units
 
     def candidates(self, name: Name) -> list[int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith import files, seals
 from ortsmith.keys import key_of
 from ortsmith.runtime.fast import dispatch
 
@@ -139,4 +139,4 @@ def write_overlay(root: Path, folder: Path) -> Overlay:
         mapping = {"version": 0, "use-external-names": False, "roots": roots}
         files.write_text(folder / "vfs.json", json.dumps(mapping, ensure_ascii=False))
 
-    return Overlay(("-ivfsoverlay", str(files.ensure_folder(folder, fill) / "vfs.json")), outcomes)
+    return Overlay(("-ivfsoverlay", str(seals.ensure_folder(folder, fill) / "vfs.json")), outcomes)

@@ -6,15 +6,15 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ortsmith import files, processes
+from ortsmith import files, processes, seals
+from ortsmith.code_keys import code_key
 from ortsmith.folders import OPERATORS
-from ortsmith.keys import code_key
 from ortsmith.outcomes import Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.linked import UnsupportedTree
@@ -88,12 +88,18 @@ def configure(order: Order, features: Features, folder: Path) -> Project:
         command = buildpy.command(order, features, order.sources.root, cmake / OPERATORS)
         failure = f"{order.planned.target.name}: CMake cannot configure ONNX Runtime"
         processes.run([*command, "--build_dir", cmake, "--update"], failure, env=order.environment)
+        read(cmake)  # it generates sources, which must be there to be sealed
 
-    stored, adapter = folder / f"project-{code_key('runtime/fast/project.py')}.json", TypeAdapter(Project)
-    if not stored.exists():
-        cmake = files.ensure_folder(folder / "cmake", run_cmake)
-        files.write_text(stored, adapter.dump_json(_read(order, cmake / order.settings.config)).decode())
-    return adapter.validate_json(stored.read_bytes())
+    @cache
+    def read(cmake: Path) -> bytes:
+        return adapter.dump_json(_read(order, cmake / order.settings.config))
+
+    adapter = TypeAdapter(Project)
+    cmake = seals.ensure_folder(folder / "cmake", run_cmake)
+    stored = folder / f"project-{code_key(__name__)}.json"
+    return adapter.validate_json(
+        seals.ensure_file(stored, lambda _: files.write_bytes(stored, read(cmake))).read_bytes()
+    )
 
 
 def _read(order: Order, build: Path) -> Project:
@@ -122,10 +128,12 @@ def _read(order: Order, build: Path) -> Project:
     if target.is_elf and not scripts:
         raise UnsupportedTree("its link has no list of exported symbols")
     generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
-    if due := generated or scripts:
-        ninja(*(str(path.relative_to(build)) for path in due))
+    if generated:
+        ninja(*(str(path.relative_to(build)) for path in generated))
     exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE) if scripts else [_WASM_ENTRY]
-    return Project(units, _link_flags(link[0], link[1:], set(inputs)), tuple(exports))
+    # Every cut of a source relies on it: what was needed after all must fail the link.
+    strict = ("-Wl,--no-undefined",) if target.is_elf else ()
+    return Project(units, (*_link_flags(link[0], link[1:], set(inputs)), *strict), tuple(exports))
 
 
 def _program(line: str, flag: str) -> list[str]:
