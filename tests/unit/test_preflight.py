@@ -2,6 +2,7 @@
 
 import io
 import os
+import platform
 import zipfile
 
 import numpy as np
@@ -96,13 +97,13 @@ def test_what_a_minimal_build_cannot_run_is_refused(tmp_path, message):
     assert ".cc:" not in said
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has NCHWc kernels")
 def test_a_graph_optimized_on_x86_is_refused_for_arm_only(tmp_path):
     source = model("g (float[1,16,8,8] x) => (float[1,16,6,6] y) { y = Conv(x, w) }", w=floats(16, 16, 3, 3))
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "x86.onnx")
     onnxruntime.InferenceSession(source.SerializeToString(), options)
-    if not any(node.domain.endswith("nchwc") for node in onnx.load(tmp_path / "x86.onnx").graph.node):
-        pytest.skip("this processor has no NCHWc kernels")
+    assert any(node.domain.endswith("nchwc") for node in onnx.load(tmp_path / "x86.onnx").graph.node)
     refusal(tmp_path, tmp_path / "x86.onnx", "only on x86, not on arm", targets=BOTH)
 
 
