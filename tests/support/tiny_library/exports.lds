@@ -1,0 +1,5 @@
+{
+  global:
+    OrtGetApiBase;
+  local: *;
+};
