@@ -56,6 +56,32 @@ def test_api_level_libcxx_and_providers_reach_cmake(default_project, tmp_path):
     assert found["onnxruntime_QNN_HOME"] == str(tmp_path)
 
 
+DESTRUCTORS = """
+#include <stdio.h>
+#include <thread>
+struct Named {
+  const char* name;
+  ~Named() { puts(name); }
+};
+Named global{"global"};
+int main() {
+  static Named local{"local"};
+  std::thread([] { static thread_local Named buffer{"thread"}; }).join();
+}
+"""
+
+
+@pytest.mark.parametrize("defines", [{}, {"CMAKE_CXX_FLAGS": "-DMINE"}])
+def test_nothing_is_destroyed_at_exit_but_a_thread_frees_what_it_has(default_project, tmp_path, defines):
+    found = cmake_settings(default_project, tmp_path, "arm64-v8a", Features(), build={"cmake_defines": defines})
+    flags = shlex.split(found.get("CMAKE_CXX_FLAGS") or found["CMAKE_CXX_FLAGS_INIT"])
+    plan = default_project.plan
+    compiler = Order(plan, plan.targets[HOST], None, 1).toolchain.compiler
+    (tmp_path / "main.cc").write_text(DESTRUCTORS)
+    processes.run([*compiler, *flags, "main.cc", "-pthread", "-fuse-ld=lld"], "Cannot compile", cwd=tmp_path)
+    assert processes.run([tmp_path / "a.out"], "It failed").split() == ["thread"]
+
+
 @pytest.fixture
 def link(default_project, tmp_path):
     plan = default_project.plan

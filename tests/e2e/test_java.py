@@ -1,12 +1,16 @@
 """The AAR's Java classes and JNI library, on the reduced Linux library under the JDK."""
 
+import contextlib
+
 import numpy as np
+import pytest
 
 from ortsmith import processes
-from ortsmith.aar.java import JNI_LIBRARY, Classes, link_jni
+from ortsmith.aar.java import JNI_LIBRARY, JNI_SYMBOLS, Classes, link_jni
 from ortsmith.job import Job
 from ortsmith.runtime.order import Order
 from ortsmith.verify.values import read_values
+from support.elf import assert_hardened_with_symbols, symbol_names
 from support.real import HOST
 
 PROGRAM = """
@@ -34,21 +38,37 @@ public class Main {
 """
 
 
-def test_an_application_gets_right_outputs(default_project, tmp_path, monkeypatch):
-    monkeypatch.chdir(default_project.path)
-    job = Job(default_project.plan, HOST, 1, tmp_path / "done")
-    order, shipped, conversion = (
-        Order.of(job),
-        job.layout.shipped(HOST),
-        job.layout.conversion(job.plan.models["magika"]),
-    )
-    classes = Classes.compile(order)
-    link_jni(order, classes, shipped.library, tmp_path / JNI_LIBRARY)
-    (tmp_path / shipped.library.name).symlink_to(shipped.library.resolve())
+@pytest.fixture(scope="module")
+def job(default_project, tmp_path_factory):
+    with contextlib.chdir(default_project.path):
+        yield Job(default_project.plan, HOST, 1, tmp_path_factory.mktemp("job") / "done")
+
+
+@pytest.fixture(scope="module")
+def classes(job):
+    return Classes.compile(Order.of(job))
+
+
+@pytest.fixture(scope="module")
+def native(job, classes, tmp_path_factory):
+    """A folder with the runtime, the JNI library and its symbols."""
+    folder, library = tmp_path_factory.mktemp("native"), job.layout.shipped(HOST).library
+    link_jni(Order.of(job), classes, library, folder / JNI_LIBRARY, folder / JNI_SYMBOLS)
+    (folder / library.name).symlink_to(library.resolve())
+    return folder
+
+
+def test_the_jni_library_is_hardened_and_has_its_symbols_apart(native):
+    assert_hardened_with_symbols(native / JNI_LIBRARY, native / JNI_SYMBOLS)
+    assert "checkOrtStatus" in symbol_names(native / JNI_SYMBOLS)
+
+
+def test_an_application_gets_right_outputs(job, classes, native, tmp_path):
+    shipped, conversion = job.layout.shipped(HOST), job.layout.conversion(job.plan.models["magika"])
     (tmp_path / "Main.java").write_text(PROGRAM)
 
     inputs = ",".join(map(str, read_values(conversion.inputs(0))["bytes"][0]))
-    java = [classes.jdk / "bin/java", f"-Donnxruntime.native.path={tmp_path}", "-cp", classes.compiled]
+    java = [classes.jdk / "bin/java", f"-Donnxruntime.native.path={native}", "-cp", classes.compiled]
     output = processes.run([*java, tmp_path / "Main.java", shipped.model("magika"), inputs], "Java failed")
     refusal, *scores = output.splitlines()
     (expected,) = read_values(conversion.expected(0)).values()

@@ -15,6 +15,12 @@ JNI_LIBRARY = "libonnxruntime4j_jni.so"
 JAVA = "java/src/main"
 INCLUDES = ("include", "include/onnxruntime/core/session", "orttraining/orttraining/training_api/include")
 EXPORTS = "{ global: Java_*; JNI_OnLoad; local: *; };"
+JNI_SYMBOLS = f"{JNI_LIBRARY}.debug"
+# The runtime gets these from the NDK's CMake files, which this build does not go through.
+HARDENING = ("-fstack-protector-strong", "-D_FORTIFY_SOURCE=2", "-funwind-tables")
+LINK = ("-shared", "-flto", "-fuse-ld=lld", "-nostdlib++", "-Wl,--build-id=sha1,--gc-sections,-z,relro,-z,now")
+FIRST_API_WITH_ROSEGMENT = 30
+"""Before it, Android cannot unwind a crash through a library whose code is not in the first segment."""
 
 
 @dataclass(frozen=True)
@@ -56,19 +62,17 @@ class Classes:
         return self.folder / "headers"
 
 
-def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> None:
+def link_jni(order: Order, classes: Classes, library: Path, output: Path, symbols: Path) -> None:
     """Links against `library`, so that the result asks for exactly its symbol versions."""
-    root = order.sources.root
+    root, is_android = order.sources.root, order.planned.target.system == "android"
     includes = [Path(), classes.headers, *(root / folder for folder in INCLUDES)]
-    if order.planned.target.system != "android":  # the NDK has a jni.h of its own
+    if not is_android:  # the NDK has a jni.h of its own
         includes += [classes.jdk / "include", classes.jdk / "include/linux"]
-    flags = [*order.toolchain.compiler, "-x", "c", "-std=c11", "-Os", "-flto", "-fPIC", "-w", "-DNDEBUG"]
+    flags = [*order.toolchain.compiler, "-x", "c", "-std=c11", "-Os", "-flto", "-fPIC", "-w", "-DNDEBUG", *HARDENING]
     flags += [f"-I{folder}" for folder in includes]
     flags += [f"-DUSE_{provider.upper()}" for provider in order.requirement.features.providers]
-    folder = (
-        order.plan.cache.objects
-        / f"{order.planned.target.name}-jni-{key_of(order.tools_key, flags, code_key(__name__))}"
-    )
+    key = key_of(order.tools_key, flags, code_key(__name__))
+    folder = order.plan.cache.objects / f"{order.planned.target.name}-jni-{key}"
 
     def fill(_: Path) -> None:
         (folder / "onnxruntime_config.h").write_text(f'#define ORT_VERSION "{order.plan.config.onnxruntime}"\n')
@@ -76,18 +80,13 @@ def link_jni(order: Order, classes: Classes, library: Path, output: Path) -> Non
         _run([*flags, "-c", *sorted((root / JAVA / "native").glob("*.c"))], order, folder)
 
     objects = sorted(seals.ensure_folder(folder, fill).glob("*.o"))
-    settings = f"-Wl,-soname,{JNI_LIBRARY},--version-script=exports,--undefined-version,--no-undefined,--as-needed,-s"
-    link: processes.Command = [
-        "-shared",
-        "-flto",
-        "-fuse-ld=lld",
-        "-nostdlib++",
-        settings,
-        *objects,
-        library.resolve(),
-        "-ldl",
-    ]
-    _run([*order.toolchain.compiler, *link, "-o", output.resolve()], order, folder)
+    link = [*LINK, f"-Wl,-soname,{JNI_LIBRARY},--version-script=exports,--undefined-version,--no-undefined,--as-needed"]
+    if is_android and order.plan.config.android.api < FIRST_API_WITH_ROSEGMENT:
+        link.append("-Wl,--no-rosegment")
+    output, objcopy = output.resolve(), order.toolchain.tool("llvm-objcopy")
+    _run([*order.toolchain.compiler, *link, *objects, library.resolve(), "-ldl", "-o", output], order, folder)
+    _run([objcopy, "--only-keep-debug", output, symbols.resolve()], order, folder)
+    _run([objcopy, "--strip-all", "--remove-section=.comment", output], order, folder)
 
 
 def _run(command: processes.Command, order: Order, folder: Path) -> None:

@@ -1,6 +1,7 @@
 """Android: the NDK's own compiler, through its CMake toolchain file."""
 
 import platform
+import shlex
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +15,18 @@ from ortsmith.keys import key_of
 from ortsmith.locations import Cache
 from ortsmith.platforms import libcxx
 from ortsmith.platforms.ndk import Ndk, find_ndk
-from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.platforms.toolchain import Toolchain, llvm_key
 from ortsmith.targets import Target
 
 PAGE_BYTES = 16384
 ALIGNMENT = f"-Wl,-z,max-page-size={PAGE_BYTES}"
 SHARED_LIBCXX = "libc++_shared.so"
+NO_EXIT_DESTRUCTORS = (
+    # At exit, the logger's mutex is destroyed before a live OrtEnv, which then locks it, and bionic aborts.
+    "-fno-c++-static-destructors",
+    # That flag alone would leak MLAS's buffer of each thread that ends. Only clang 20 has one that spares them.
+    "-Dthread_local=__attribute__((always_destroy))thread_local",
+)
 PACKED_RELOCATIONS = {
     23: "-Wl,--pack-dyn-relocs=android",
     28: "-Wl,--pack-dyn-relocs=android+relr,--use-android-relr-tags",
@@ -50,7 +57,15 @@ class Android:
         return ndk
 
     def key(self) -> str:
-        return key_of(self.ndk.version, self.settings.api, self.settings.libcxx, environment_key("build-tools"))
+        ndk = self.ndk
+        parts = (ndk.folder / "build/cmake", ndk.llvm / "sysroot/usr/include", ndk.libraries(TRIPLES[self.target.abi]))
+        return key_of(
+            llvm_key(ndk.llvm, *parts),
+            ndk.version,
+            self.settings.api,
+            self.settings.libcxx,
+            environment_key("build-tools"),
+        )
 
     @property
     def environments(self) -> list[str]:
@@ -120,7 +135,11 @@ class AndroidToolchain(Toolchain):
             raise OrtsmithError("\n".join([f"{self.target.name}: these libraries must not be shipped:", *problems]))
 
     def cmake_defines(self) -> dict[str, str]:
-        return super().cmake_defines() | {"CMAKE_SHARED_LINKER_FLAGS_INIT": ALIGNMENT}  # the NDK appends its own
+        # The NDK appends its own.
+        return super().cmake_defines() | {
+            "CMAKE_CXX_FLAGS_INIT": shlex.join(NO_EXIT_DESTRUCTORS),
+            "CMAKE_SHARED_LINKER_FLAGS_INIT": ALIGNMENT,
+        }
 
     def version(self) -> str:
         return f"NDK {self.ndk.revision}, {super().version()}"

@@ -45,10 +45,11 @@ def write_archive(trace: str, scratch: Path, exports: Collection[str], toolchain
             inputs += [scratch / name for name in names]
         else:
             inputs.append(path)
-    # Left in a group, a function that is now local would be discarded in favour of the user's of that name.
     # No --gc-sections: in a relocatable link it drops the unwind tables.
-    run("ld.lld", "--relocatable", "--force-group-allocation", *inputs, "-o", "onnxruntime.o")
-    unneeded = ["--strip-debug", "--remove-section=.comment", "--remove-section=.llvm_addrsig"]
+    run("ld.lld", "--relocatable", *inputs, "-o", "onnxruntime.o")
+    # Left in a group, a function that is now local would be discarded in favour of the user's of that name.
+    # lld can dissolve groups itself only from version 19.
+    unneeded = ["--strip-debug", *(f"--remove-section={name}" for name in (".group", ".comment", ".llvm_addrsig"))]
     # Like a shared library's, its constructors run before the program's, which may make a global Ort::Env.
     early = "--rename-section=.init_array=.init_array.102"
     run("llvm-objcopy", *unneeded, early, *(f"--keep-global-symbol={name}" for name in exports), "onnxruntime.o")
