@@ -1,23 +1,23 @@
 # ONNX models in, a verified minimal ONNX Runtime out. Each rule below is a stage, and includes those before it.
 
-from ortsmith import wiring
+from ortsmith.pipeline import rule_inputs, run
 
-paths = wiring.load(workflow, config)
-later = wiring.AfterMerge(paths, checkpoints)
-layout = paths.layout
+paths = run.load(workflow, config)
+later = rule_inputs.AfterMerge(paths, checkpoints)
+results = paths.results
 WORKER = paths.worker
 
 
 onstart:
-    paths.start()
+    run.start(results)
 
 
 onsuccess:
-    paths.finish()
+    run.finish()
 
 
 onerror:
-    paths.repeat_errors()
+    run.repeat_errors(results)
 
 
 wildcard_constraints:
@@ -34,7 +34,7 @@ include: "workflow/rules/training.smk"
 include: "workflow/rules/operators.smk"
 include: "workflow/rules/source.smk"
 include: "workflow/rules/build.smk"
-include: "workflow/rules/aar.smk"
+include: "workflow/rules/bundle.smk"
 include: "workflow/rules/verify.smk"
 include: "workflow/rules/benchmark.smk"
 include: "workflow/rules/report.smk"

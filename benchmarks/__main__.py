@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.project import CORES, use_private_builds
-from ortsmith.devices import LocalDevice
-from ortsmith.devices.sensors import Hardware
-from ortsmith.errors import OrtsmithError
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.devices.sensors import Hardware
 
 NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "web", "service")
 

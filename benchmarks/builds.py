@@ -12,9 +12,9 @@ from benchmarks import latency
 from benchmarks.cost import Cost, cost_of
 from benchmarks.project import SNAKEMAKE, Project, Recipe
 from benchmarks.workloads import VAD, VISION
-from ortsmith import files
-from ortsmith.locations import Cache
-from ortsmith.models.fetch import model_file
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.models.origin.fetch import model_file
 
 REPEATS = 5
 
@@ -25,7 +25,7 @@ def run(work: Path) -> Iterator[dict[str, object]]:
         files.remove(folder)
     project.configure(VISION | VAD)
     project.run("fetch")
-    plan = project.layout.plan
+    plan = project.results.plan
     magika = project.folder / "magika.onnx"
     files.copy(model_file(plan.models["magika"], plan), magika)
     vision = VISION | {"magika": {"path": magika.name}}

@@ -11,7 +11,7 @@ import onnx
 
 from benchmarks.cost import cost_of
 from benchmarks.project import Project
-from ortsmith import files
+from ortsmith.base import files
 
 STAGES = ("convert", "operators", "source", "build", "verify", "benchmark", "report", "all")
 COMMANDS = {

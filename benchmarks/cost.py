@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ortsmith.errors import OrtsmithError
-from ortsmith.processes import Command, excerpt
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.processes import Command, excerpt
 
 
 @dataclass(frozen=True)

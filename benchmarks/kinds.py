@@ -5,8 +5,8 @@ from pathlib import Path
 
 from benchmarks.project import Project
 from benchmarks.workloads import TEXT, VISION
-from ortsmith.bench.results import Benchmarks
-from ortsmith.manifest import Manifest
+from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.plan.manifest import Manifest
 
 TRAINED = {
     "ocr": VISION["ocr"] | {"training": {"loss": "cross_entropy", "trainable": "fc*"}},
@@ -24,8 +24,8 @@ def run(work: Path) -> Iterator[dict[str, object]]:
         project = Project(work / f"training-{name}", exceptions=True)
         project.configure({name: model})
         project.run("benchmark")
-        verdict = Manifest.read(project.layout.shipped(project.target).manifest).verification.models[name]
-        timings = Benchmarks.read(project.layout.benchmarks(project.target)).devices[0].models[name]
+        verdict = Manifest.read(project.results.shipped(project.target).manifest).verification.models[name]
+        timings = Benchmarks.read(project.results.benchmarks(project.target)).devices[0].models[name]
         yield {
             "case": f"training {name}",
             "bytes": project.library.stat().st_size,

@@ -4,8 +4,8 @@ import statistics
 from pathlib import Path
 
 from benchmarks.project import Project, Recipe
-from ortsmith.devices import LocalDevice
-from ortsmith.verify.runner import Runner, Scenario
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.runner import Runner, Scenario
 
 ROUNDS = 21
 SECONDS_PER_ROUND = 0.15
@@ -16,16 +16,16 @@ def sizes_and_latencies(case: str, project: Project, recipe: Recipe) -> dict[str
     ours, upstream = (library.stat().st_size for library in libraries)
     row: dict[str, object] = {"case": case, "target": project.target, "exceptions": project.exceptions}
     row |= {"bytes": ours, "upstream bytes": upstream, "size ratio": round(ours / upstream, 3)}
-    layout = project.layout
-    if not layout.plan.targets[project.target].target.is_native:
+    results = project.results
+    if not results.plan.targets[project.target].target.is_native:
         return row | {"latency": "not measured: the target is emulated"}
-    program = layout.runtime(project.target, recipe.order.requirement.runtime_key(recipe.order.planned)).runner
+    program = results.runtime(project.target, recipe.order.requirement.runtime_key(recipe.order.planned)).runner
     runners = [Runner(LocalDevice(), program, library) for library in libraries]
     return row | {
         f"latency of {slug}": compare(
-            runners, layout.shipped(project.target).model(slug), layout.conversion(model).inputs(0)
+            runners, results.shipped(project.target).model(slug), results.conversion(model).inputs(0)
         )
-        for slug, model in layout.plan.models.items()
+        for slug, model in results.plan.models.items()
     }
 
 

@@ -10,16 +10,17 @@ import yaml
 
 from benchmarks.cost import Cost, cost_of
 from benchmarks.workloads import Models
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import key_of
+from ortsmith.base.package import PROJECT
 from ortsmith.config.load import load_config
-from ortsmith.folders import LIBRARY
-from ortsmith.keys import key_of
-from ortsmith.layout import Layout
-from ortsmith.locations import PROJECT, Cache
-from ortsmith.outcomes import Requirements
-from ortsmith.planning import make_plan
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.requirement import Requirements
+from ortsmith.plan.results import Results
+from ortsmith.plan.runtime import LIBRARY
 from ortsmith.runtime import buildpy
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.request import BuildRequest
 
 CORES = len(os.sched_getaffinity(0))
 SNAKEMAKE = (sys.executable, "-m", "snakemake", f"--cores={CORES}")
@@ -52,14 +53,14 @@ class Project:
         return cost_of([*SNAKEMAKE, "--snakefile", PROJECT / "Snakefile", stage], self.folder, os.environ)
 
     @property
-    def layout(self) -> Layout:
+    def results(self) -> Results:
         with contextlib.chdir(self.folder):
             plan = make_plan(load_config())
-        return Layout(plan.model_copy(update={"results": self.folder / plan.results}))
+        return Results(plan.model_copy(update={"results_folder": self.folder / plan.results}))
 
     @property
     def library(self) -> Path:
-        return self.layout.shipped(self.target).library
+        return self.results.shipped(self.target).library
 
 
 class Recipe:
@@ -67,17 +68,17 @@ class Recipe:
     operators, compiler, source and exceptions, and with ML operators off unless a model needs them."""
 
     def __init__(self, project: Project, work: Path) -> None:
-        layout = project.layout
-        requirement = Requirements.read(layout.requirements).targets[project.target]
-        self.order = Order(layout.plan, layout.plan.targets[project.target], requirement, CORES)
+        results = project.results
+        requirement = Requirements.read(results.requirements).targets[project.target]
+        self.request = BuildRequest(results.plan, results.plan.targets[project.target], requirement, CORES)
         always_on = dict.fromkeys(("contrib_ops", "sparse", "optional", "float8"), True)
         features = requirement.features.model_copy(update=always_on)
-        self.command = buildpy.command(self.order, features, self.order.sources.root, layout.operators)
-        self.folder = work / "upstream" / f"{project.target}-{key_of(buildpy.feature_flags(self.order, features))}"
+        self.command = buildpy.command(self.request, features, self.request.sources.root, results.operators)
+        self.folder = work / "upstream" / f"{project.target}-{key_of(buildpy.feature_flags(self.request, features))}"
         self.library = self.folder / "MinSizeRel" / LIBRARY
 
     def build(self) -> Cost:
         """Incremental, if the folder holds an earlier build."""
         self.folder.mkdir(parents=True, exist_ok=True)
         command = [*self.command, "--build_dir", str(self.folder), "--update", "--build", f"--parallel={CORES}"]
-        return cost_of(command, self.folder, self.order.environment)
+        return cost_of(command, self.folder, self.request.environment)

@@ -15,9 +15,9 @@ from PIL import Image, ImageDraw, ImageFont
 from tokenizers import Tokenizer
 from uv import find_uv_bin
 
-from ortsmith import seals
-from ortsmith.errors import OrtsmithError
-from ortsmith.keys import file_digest
+from ortsmith.base import seals
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import file_digest
 
 Sample = dict[str, NDArray[np.generic]]
 

@@ -18,8 +18,8 @@ import yaml
 
 from benchmarks.project import Project
 from benchmarks.serving import EXAMPLE, Environment, Service, installed_bytes, serving
-from ortsmith import files
-from ortsmith.locations import PROJECT
+from ortsmith.base import files
+from ortsmith.base.package import PROJECT
 
 MODELS = PROJECT / "models"
 STARTS = 5
@@ -68,7 +68,7 @@ def _variants(folder: Path, pipeline: object) -> list[Variant]:
     files.write_text(folder / "config/config.yaml", yaml.safe_dump(config))
     project = Project(folder)
     project.run("verify")
-    shipped = project.layout.shipped(project.target)
+    shipped = project.results.shipped(project.target)
     pickled = folder / "langid.pickle"
     pickled.write_bytes(pickle.dumps(pipeline))
 
@@ -76,7 +76,7 @@ def _variants(folder: Path, pipeline: object) -> list[Variant]:
         return Environment.create(folder / name, "-r", EXAMPLE / "requirements.txt", requirement)
 
     minimal = environment("minimal", next(shipped.folder.glob("wheels/*.whl")))
-    stock = environment("stock", f"onnxruntime=={project.layout.plan.config.onnxruntime}")
+    stock = environment("stock", f"onnxruntime=={project.results.plan.config.onnxruntime}")
     scikit = environment("scikit", f"scikit-learn=={version('scikit-learn')}")
     return [
         Variant("minimal wheel", minimal, "onnxruntime*", shipped.model("langid")),

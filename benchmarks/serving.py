@@ -14,8 +14,8 @@ from typing import Self
 
 from uv import find_uv_bin
 
-from ortsmith import processes
-from ortsmith.locations import PROJECT
+from ortsmith.base import processes
+from ortsmith.base.package import PROJECT
 
 EXAMPLE = PROJECT / "examples/language_service"
 

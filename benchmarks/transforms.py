@@ -10,14 +10,14 @@ from benchmarks import samples
 from benchmarks.latency import ROUNDS
 from benchmarks.project import Project, Recipe
 from benchmarks.workloads import TEXT, VAD, VISION, Models
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.optimize import describe_steps
-from ortsmith.devices import LocalDevice
-from ortsmith.errors import OrtsmithError
-from ortsmith.manifest import Manifest
-from ortsmith.models.fetch import model_file
-from ortsmith.sources.prepare import ensure_sources
-from ortsmith.verify.options import SessionOptions
-from ortsmith.verify.runner import RunError, Runner, Scenario
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.options import SessionOptions
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.models.origin.fetch import model_file
+from ortsmith.plan.manifest import Manifest
+from ortsmith.tools.sources.prepare import ensure_sources
 
 MODELS: Models = VISION | VAD | {"minilm": TEXT["minilm"]}
 TIMED_CASES = 8
@@ -36,13 +36,13 @@ def run(work: Path, upstream: Sequence[Path] = ()) -> Iterator[dict[str, object]
         recipe.build()
         upstream = [recipe.library]
 
-    layout, theirs = tuned.layout, stock.layout
-    shipped = layout.shipped(tuned.target)
-    manifest, target = Manifest.read(shipped.manifest), layout.plan.targets[tuned.target].target
-    ours = Runner(LocalDevice(), layout.runtime(tuned.target, manifest.runtime.key).runner, shipped.library)
+    results, theirs = tuned.results, stock.results
+    shipped = results.shipped(tuned.target)
+    manifest, target = Manifest.read(shipped.manifest), results.plan.targets[tuned.target].target
+    ours = Runner(LocalDevice(), results.runtime(tuned.target, manifest.runtime.key).runner, shipped.library)
     speedups = []
-    for slug, model in layout.plan.models.items():
-        cases = [layout.conversion(model).inputs(case) for case in range(TIMED_CASES)]
+    for slug, model in results.plan.models.items():
+        cases = [results.conversion(model).inputs(case) for case in range(TIMED_CASES)]
         stock_ort = theirs.conversion(theirs.plan.models[slug]).ort(target.family)
         baseline = _able_runner(ours, upstream, Scenario(stock_ort, cases[:1]))
         row = _latencies((ours, shipped.model(slug)), (baseline, stock_ort), cases)
@@ -54,12 +54,12 @@ def run(work: Path, upstream: Sequence[Path] = ()) -> Iterator[dict[str, object]
             size = shipped.model(slug).stat().st_size + shipped.library.stat().st_size
             stock_size = stock_ort.stat().st_size + baseline.library.stat().st_size
             yield {"case": "minilm bytes", "bytes": size, "stock": stock_size, "ratio": round(size / stock_size, 3)}
-            yield from _loading(ours, shipped.model(slug), model_file(model, layout.plan), cases)
+            yield from _loading(ours, shipped.model(slug), model_file(model, results.plan), cases)
     yield {"case": "all", "speedup": round(statistics.geometric_mean(speedups), 3), "run s": round(cost.wall_s)}
 
 
 def _with_samples(stock: Project, folder: Path) -> Models:
-    plan = stock.layout.plan
+    plan = stock.results.plan
     made = {
         "magika": samples.file_bytes(ensure_sources(plan).root),
         "ocr": samples.text_lines(),

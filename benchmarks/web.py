@@ -7,18 +7,18 @@ from pathlib import Path
 from benchmarks import latency
 from benchmarks.project import Project
 from benchmarks.workloads import DEFAULT, VAD
-from ortsmith import archives
-from ortsmith.devices.node import NodeDevice
-from ortsmith.runtime.webassembly import RUNNER
-from ortsmith.verify.runner import Runner
-from ortsmith.web.tools import PACKAGE, Node, fetch_package
+from ortsmith.base import archives
+from ortsmith.evaluation.devices.local import NodeDevice
+from ortsmith.evaluation.runner.runner import Runner
+from ortsmith.runtime.finish import RUNNER
+from ortsmith.tools.environments.node import PACKAGE, Node, fetch_package
 
 
 def run(work: Path) -> Iterator[dict[str, object]]:
     project = Project(work / "web", target="wasm32", exceptions=True)
     project.configure({"magika": DEFAULT["magika"], **VAD})
     project.run("verify")
-    layout, plan = project.layout, project.layout.plan
+    results, plan = project.results, project.results.plan
     package = fetch_package(plan.config.onnxruntime, Node.find(plan.cache), plan.cache)
     archives.unpack(package, work / PACKAGE, PACKAGE, strip=2, keep=lambda name: name.startswith(project.library.stem))
     libraries = {"ortsmith": project.library, "stock": work / PACKAGE / project.library.name}
@@ -28,5 +28,7 @@ def run(work: Path) -> Iterator[dict[str, object]]:
     device = NodeDevice(plan)
     runners = [Runner(device, RUNNER, library) for library in libraries.values()]
     for slug, model in plan.models.items():
-        times = latency.compare(runners, layout.shipped(project.target).model(slug), layout.conversion(model).inputs(0))
+        times = latency.compare(
+            runners, results.shipped(project.target).model(slug), results.conversion(model).inputs(0)
+        )
         yield {"model": slug, "device": device.name, **times}

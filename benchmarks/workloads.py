@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from ortsmith.locations import PROJECT
+from ortsmith.base.package import PROJECT
 
 Models = dict[str, dict[str, object]]
 

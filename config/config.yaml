@@ -22,4 +22,4 @@ models:
 targets: [host]  # also linux-aarch64, android-arm64-v8a and others
 
 build:
-  exceptions: true  # false is smaller, but errors abort the process
+  exceptions: true  # false is smaller, but some errors abort the process

@@ -7,8 +7,8 @@ from pathlib import Path
 from benchmarks.conformance.groups import deal
 from benchmarks.conformance.suite import node_tests
 from benchmarks.conformance.trial import Candidate, Trial
-from ortsmith.errors import OrtsmithError
-from ortsmith.locations import Cache
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 
 GROUPS, GROUP_SIZE, SEED = 20, 8, 0
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from benchmarks.conformance.trial import Candidate
-from ortsmith.operators.features import features_needed
-from ortsmith.operators.required import RequiredOperators
-from ortsmith.outcomes import Features
+from ortsmith.plan.operators.features import features_needed
+from ortsmith.plan.operators.required import RequiredOperators
+from ortsmith.plan.requirement import Features
 
 
 @dataclass

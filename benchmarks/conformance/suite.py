@@ -7,15 +7,15 @@ from typing import Any
 import onnx
 from uv import find_uv_bin
 
-from ortsmith import files, processes, seals
+from ortsmith.base import files, processes, seals
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import file_digest, key_of
 from ortsmith.config.models import Tolerance
-from ortsmith.errors import OrtsmithError
-from ortsmith.keys import file_digest, key_of
-from ortsmith.locations import Cache
-from ortsmith.models.sessions import open_session
-from ortsmith.verify.compare import Comparison
-from ortsmith.verify.limits import Limits
-from ortsmith.verify.values import Value
+from ortsmith.models.cases.compare import Comparison
+from ortsmith.models.cases.limits import Limits
+from ortsmith.models.cases.values import Value
+from ortsmith.models.graph.sessions import open_session
 
 WHEEL = "onnx==1.17.0"
 # Of the tests' files, which are the same in the wheel of every platform.

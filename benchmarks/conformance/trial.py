@@ -10,24 +10,24 @@ import yaml
 
 from benchmarks.conformance.suite import NodeTest
 from benchmarks.project import CORES
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import load_config
-from ortsmith.devices import LocalDevice
-from ortsmith.errors import OrtsmithError
-from ortsmith.folders import Conversion
-from ortsmith.job import Job
-from ortsmith.layout import Layout
-from ortsmith.locations import Cache
-from ortsmith.manifest import Manifest
-from ortsmith.operators.coverage import lacking
-from ortsmith.operators.ort_file import read_ort_file
-from ortsmith.operators.parse import read_operators
-from ortsmith.operators.required import RequiredOperators
-from ortsmith.plan import Plan
-from ortsmith.planning import make_plan
-from ortsmith.stages import build, convert, merge, ship
-from ortsmith.verify.runner import RunError, Runner, Scenario
-from ortsmith.verify.verdicts import verify_model
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.evaluation.verify.verdicts import verify_model
+from ortsmith.models.checks.coverage import lacking
+from ortsmith.models.ort.ort_file import read_ort_file
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.pipeline.stages import build, convert, merge, ship
+from ortsmith.plan.conversion import ConversionFolder
+from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.operators.parse import read_operators
+from ortsmith.plan.operators.required import RequiredOperators
+from ortsmith.plan.plan import Plan
+from ortsmith.plan.results import Results
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Candidate:
     """A node test that ortsmith has converted."""
 
     test: NodeTest
-    conversion: Conversion
+    conversion: ConversionFolder
     required: RequiredOperators
     passes_on_wheel: bool
 
@@ -77,16 +77,16 @@ class Trial:
         files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config, sort_keys=False))
         with contextlib.chdir(self.folder):
             plan = make_plan(load_config())
-        return plan.model_copy(update={"results": self.folder / plan.results, "cache": self.cache})
+        return plan.model_copy(update={"results_folder": self.folder / plan.results, "cache": self.cache})
 
     def convert(self, tests: Sequence[NodeTest]) -> tuple[list[Candidate], list[Refusal]]:
         plan = self.plan(tests)
         candidates, refusals = [], []
         for test, model in zip(tests, plan.models.values(), strict=True):
-            conversion = Layout(plan).conversion(model)
+            conversion = Results(plan).conversion(model)
             try:
                 if not conversion.record.exists():
-                    convert.run(Job(plan, model.id, 1, conversion.record))
+                    convert.convert(Job(plan, model.id, 1, conversion.record))
             except OrtsmithError as error:
                 refusals.append(Refusal(test, str(error).removeprefix(f"{model.where}: "), test.passes_on_wheel()))
             else:
@@ -100,19 +100,19 @@ class Trial:
         Also runs each of the others that `ortsmith check` says will run there.
         """
         plan = self.plan([member.test for member in members])
-        layout, (target,) = Layout(plan), plan.targets
-        merge.run(Job(plan, "", 1, layout.requirements))
-        job = Job(plan, target, CORES, layout.ship_stamp(target))
-        build.run(job)
-        ship.run(job)
-        shipped = layout.shipped(target)
+        results, (target,) = Results(plan), plan.targets
+        merge.merge(Job(plan, "", 1, results.requirements))
+        job = Job(plan, target, CORES, results.ship_stamp(target))
+        build.build(job)
+        ship.ship(job)
+        shipped = results.shipped(target)
         manifest, built = Manifest.read(shipped.manifest), read_operators(shipped.operators)
         models = dict(zip(members, map(shipped.model, plan.models), strict=True))
         for other in others:
             ort = other.conversion.ort(plan.families[0])
             if other not in models and not lacking(read_ort_file(ort), built, manifest.features):
                 models[other] = ort
-        runner = Runner.of_shipped(job, LocalDevice(), manifest.session_config)
+        runner = Runner.of_shipped(job.shipment, LocalDevice())
         with ThreadPoolExecutor(CORES) as pool:
             found = zip(models, pool.map(lambda each: each.problems(runner, models[each]), models), strict=True)
             failures = {each.test.name: "; ".join(problems) for each, problems in found if problems}

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from ortsmith import files, processes
+from ortsmith.base import files, processes
 from ortsmith.config.schema import Config
-from ortsmith.outcomes import Features, Requirement
-from ortsmith.plan import PlannedTarget
-from ortsmith.platforms.android import PAGE_BYTES, TRIPLES
-from ortsmith.platforms.bionic import load_problems
+from ortsmith.config.targets import TARGETS
+from ortsmith.plan.plan import PlannedTarget
+from ortsmith.plan.requirement import Features, Requirement
 from ortsmith.runtime import buildpy
-from ortsmith.runtime.order import Order
-from ortsmith.targets import TARGETS
+from ortsmith.runtime.request import BuildRequest
+from ortsmith.tools.platforms.android import PAGE_BYTES, TRIPLES
+from ortsmith.tools.platforms.bionic import load_problems
 from support.ndk import mock_ndk
 from support.real import HOST
 
@@ -24,14 +24,14 @@ def cmake_settings(project, folder, abi, features, **settings):
     settings["android"] = {"ndk": mock_ndk(folder / "an ndk")} | settings.get("android", {})
     plan = plan.model_copy(update={"config": Config.model_validate(settings)})
     planned = PlannedTarget(target=TARGETS[f"android-{abi}"], ingredients={})
-    order = Order(plan, planned, Requirement(operators="", features=features), 1)
+    request = BuildRequest(plan, planned, Requirement(operators="", features=features), 1)
     recorder, operators = folder / "cmake", folder / "operators.config"
     files.write_text(recorder, f'#!/bin/sh\nprintf "%s\\n" "$@" > {shlex.quote(str(folder))}/arguments\n')
     recorder.chmod(0o755)
     operators.touch()
-    command = buildpy.command(order, features, order.sources.root, operators)
+    command = buildpy.command(request, features, request.sources.root, operators)
     command += ["--cmake_path", recorder, "--build_dir", folder / "build", "--update"]
-    processes.run(command, "build.py failed", env=order.environment)
+    processes.run(command, "build.py failed", env=request.environment)
     lines = (folder / "arguments").read_text().splitlines()
     return dict(line[2:].split("=", 1) for line in lines if line.startswith("-D") and "=" in line)
 
@@ -76,7 +76,7 @@ def test_nothing_is_destroyed_at_exit_but_a_thread_frees_what_it_has(default_pro
     found = cmake_settings(default_project, tmp_path, "arm64-v8a", Features(), build={"cmake_defines": defines})
     flags = shlex.split(found.get("CMAKE_CXX_FLAGS") or found["CMAKE_CXX_FLAGS_INIT"])
     plan = default_project.plan
-    compiler = Order(plan, plan.targets[HOST], None, 1).toolchain.compiler
+    compiler = BuildRequest(plan, plan.targets[HOST], None, 1).toolchain.compiler
     (tmp_path / "main.cc").write_text(DESTRUCTORS)
     processes.run([*compiler, *flags, "main.cc", "-pthread", "-fuse-ld=lld"], "Cannot compile", cwd=tmp_path)
     assert processes.run([tmp_path / "a.out"], "It failed").split() == ["thread"]
@@ -85,7 +85,7 @@ def test_nothing_is_destroyed_at_exit_but_a_thread_frees_what_it_has(default_pro
 @pytest.fixture
 def link(default_project, tmp_path):
     plan = default_project.plan
-    clang = Order(plan, plan.targets[HOST], None, 1).toolchain.tool("clang")
+    clang = BuildRequest(plan, plan.targets[HOST], None, 1).toolchain.tool("clang")
 
     def link(name, code, *needed, version=None, page=PAGE_BYTES, triple="aarch64-linux-android24"):
         path = tmp_path / name

@@ -3,10 +3,10 @@
 import shlex
 from dataclasses import replace
 
-from ortsmith import files, processes
-from ortsmith.platforms import platform_of
-from ortsmith.runtime.fast.archive import write_archive
-from ortsmith.targets import TARGETS
+from ortsmith.base import files, processes
+from ortsmith.config.targets import TARGETS
+from ortsmith.formats.static.archive import write_archive
+from ortsmith.tools.platforms.registry import platform_of
 from support.real import HOST, RealProject
 
 INLINE = "inline int which() {{ return {}; }}\n"
@@ -44,3 +44,7 @@ def test_an_old_lld_makes_an_archive_that_keeps_its_own_inline_functions(real_ca
     write_archive(trace, tmp_path, exports, old, archive)
     program = build("program", INLINE.format(2) + PROGRAM, archive, "-fuse-ld=lld")
     assert processes.run([program], "It failed") == "1 1 2"
+    # Before version 19, llvm-objcopy leaves a group open to replacement even when its symbol is local.
+    sections = [toolchain.tool("llvm-readelf"), "--sections"]
+    assert " GROUP " in processes.run([*sections, tmp_path / "first.o"], "Cannot read it")
+    assert " GROUP " not in processes.run([*sections, archive], "Cannot read it")

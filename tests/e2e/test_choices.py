@@ -3,8 +3,8 @@
 import contextlib
 
 from ortsmith.config.load import load_config
-from ortsmith.planning import make_plan
-from ortsmith.tuning.choices import Choice, Choices, choice_key, devices_key
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.choices import Choice, Choices, choice_key, devices_key
 from support.conversions import save
 from support.networks import TOLERANCE, dense, save_samples
 from support.workspaces import HOST, Workspace, rules_in

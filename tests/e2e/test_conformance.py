@@ -9,12 +9,12 @@ from benchmarks.conformance.groups import deal
 from benchmarks.conformance.suite import node_tests
 from benchmarks.conformance.trial import Trial
 
+from ortsmith.base.cache import Cache
 from ortsmith.cli.main import main
-from ortsmith.devices import LocalDevice
-from ortsmith.job import Job
-from ortsmith.locations import Cache
-from ortsmith.verify.runner import RunError, Runner, Scenario
-from ortsmith.verify.values import read_values
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.models.cases.values import read_values
+from ortsmith.pipeline.job import Job
 from support.conversions import converted, model
 from support.real import HOST
 
@@ -62,5 +62,5 @@ def test_check_foretells_what_the_shipped_library_does(
     refused = pytest.raises(RunError, match=r"Could not find an implementation|Failed to find kernel")
     with refused if status else contextlib.nullcontext():
         scenario = Scenario(conversion.ort("x86"), [conversion.inputs(0)])
-        with Runner.of_shipped(job, LocalDevice(), {}).run(scenario) as recording:
+        with Runner.of_shipped(job.shipment, LocalDevice()).run(scenario) as recording:
             assert recording.outputs(0)["y"] == pytest.approx(read_values(conversion.expected(0))["y"])

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 
-from ortsmith import files
+from ortsmith.base import files
 from support.workspaces import HOST, Workspace
 
 STAGES = ("convert", "publish", "merge", "restore", "ship", "verify", "benchmark", "report")
@@ -43,7 +43,7 @@ def frozen_at(workspace, stage):
 def working_on(run, stage):
     with suppress(psutil.Error):
         for process in psutil.Process(run.pid).children(recursive=True):
-            is_worker = process.cmdline()[3:6:2] == ["ortsmith.worker", stage]
+            is_worker = process.cmdline()[3:6:2] == ["ortsmith.pipeline.worker", stage]
             if is_worker and any("/results/logs/" in file.path for file in process.open_files()):
                 return process
     return None

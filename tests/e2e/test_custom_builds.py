@@ -6,8 +6,8 @@ import shutil
 import numpy as np
 import pytest
 
-from ortsmith.keys import file_digest
-from ortsmith.verify.values import read_values
+from ortsmith.base.keys import file_digest
+from ortsmith.models.cases.values import read_values
 from support.conversions import floats, save
 from support.custom import SOURCE, clipping_model
 from support.real import HOST, RealProject
@@ -53,7 +53,7 @@ def test_a_model_with_a_custom_operator_verifies(project):
     assert manifest.verification.status == "passed"
     assert manifest.features.custom_ops and not manifest.features.extended
     assert manifest.files["lib/libops.so"] == file_digest(project.library().with_name("libops.so"))
-    conversion = project.layout.conversion(plan.models["clip"])
+    conversion = project.results.conversion(plan.models["clip"])
     hidden = read_values(project.path / conversion.inputs(0))["x"] @ floats(4, 3)
     expected = read_values(project.path / conversion.expected(0))["y"]
     np.testing.assert_allclose(expected, hidden / (1 + abs(hidden) / 2), rtol=1e-5)

@@ -5,11 +5,11 @@ import contextlib
 import numpy as np
 import pytest
 
-from ortsmith import processes
-from ortsmith.aar.java import JNI_LIBRARY, JNI_SYMBOLS, Classes, link_jni
-from ortsmith.job import Job
-from ortsmith.runtime.order import Order
-from ortsmith.verify.values import read_values
+from ortsmith.base import processes
+from ortsmith.formats.aar.java import JNI_LIBRARY, JNI_SYMBOLS, Classes, link_jni
+from ortsmith.models.cases.values import read_values
+from ortsmith.pipeline.job import Job
+from ortsmith.runtime.request import BuildRequest
 from support.elf import assert_hardened_with_symbols, symbol_names
 from support.real import HOST
 
@@ -46,14 +46,14 @@ def job(default_project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def classes(job):
-    return Classes.compile(Order.of(job))
+    return Classes.compile(BuildRequest.of(job.shipment))
 
 
 @pytest.fixture(scope="module")
 def native(job, classes, tmp_path_factory):
     """A folder with the runtime, the JNI library and its symbols."""
-    folder, library = tmp_path_factory.mktemp("native"), job.layout.shipped(HOST).library
-    link_jni(Order.of(job), classes, library, folder / JNI_LIBRARY, folder / JNI_SYMBOLS)
+    folder, library = tmp_path_factory.mktemp("native"), job.results.shipped(HOST).library
+    link_jni(BuildRequest.of(job.shipment), classes, library, folder / JNI_LIBRARY, folder / JNI_SYMBOLS)
     (folder / library.name).symlink_to(library.resolve())
     return folder
 
@@ -64,7 +64,7 @@ def test_the_jni_library_is_hardened_and_has_its_symbols_apart(native):
 
 
 def test_an_application_gets_right_outputs(job, classes, native, tmp_path):
-    shipped, conversion = job.layout.shipped(HOST), job.layout.conversion(job.plan.models["magika"])
+    shipped, conversion = job.results.shipped(HOST), job.results.conversion(job.plan.models["magika"])
     (tmp_path / "Main.java").write_text(PROGRAM)
 
     inputs = ",".join(map(str, read_values(conversion.inputs(0))["bytes"][0]))

@@ -8,13 +8,13 @@ from benchmarks.workloads import TEXT
 from elftools.elf.elffile import ELFFile
 from packaging.version import Version
 
-from ortsmith.devices import LocalDevice
-from ortsmith.job import Job
-from ortsmith.keys import tree_digests
-from ortsmith.sources.prepare import ensure_sources
-from ortsmith.verify.runner import RunError, Runner, Scenario
-from ortsmith.verify.values import write_values
-from ortsmith.verify.verdicts import verify_on
+from ortsmith.base.keys import tree_digests
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.evaluation.verify.verdicts import verify_on
+from ortsmith.models.cases.values import write_values
+from ortsmith.pipeline.job import Job
+from ortsmith.tools.sources.prepare import ensure_sources
 from support.caches import flip_a_bit
 from support.real import HOST, RealProject
 
@@ -30,7 +30,7 @@ def test_the_default_run_fills_results(default_project):
     for model in ("langid", "magika", "vad"):
         expected += [f"optimized/{model}.onnx", f"{HOST}/models/{model}.ort"]
     assert [name for name in expected if not (results / name).stat().st_size] == []
-    assert set(default_project.manifest().runtime.shortcuts.values()) == {"applied"}
+    assert set(default_project.manifest().runtime.edits.values()) == {"applied"}
     assert "Nothing to be done" in default_project.run()
 
 
@@ -96,13 +96,13 @@ def test_the_source_tree_is_excluded_and_the_pristine_one_is_not(default_project
 @pytest.fixture
 def runner(default_project, monkeypatch):
     monkeypatch.chdir(default_project.path)
-    job = Job(default_project.plan, HOST, 1, default_project.layout.verify_stamp(HOST))
-    return Runner.of_shipped(job, LocalDevice(), {})
+    job = Job(default_project.plan, HOST, 1, default_project.results.verify_stamp(HOST))
+    return Runner.of_shipped(job.shipment, LocalDevice())
 
 
 def test_a_wrong_shape_is_an_error_status(default_project, runner, tmp_path):
     write_values(tmp_path / "inputs", {"bytes": np.zeros((1, 7), np.int32)})
-    scenario = Scenario(default_project.layout.shipped(HOST).model("magika"), [tmp_path / "inputs"])
+    scenario = Scenario(default_project.results.shipped(HOST).model("magika"), [tmp_path / "inputs"])
     with (
         pytest.raises(RunError, match="failed with status 2: Got invalid dimensions for input: bytes"),
         runner.run(scenario),
@@ -113,7 +113,7 @@ def test_a_wrong_shape_is_an_error_status(default_project, runner, tmp_path):
 def test_a_kernels_own_check_keeps_its_text(default_project, runner, tmp_path):
     inputs = {"input": np.zeros((1, 1), np.float32), "state": np.zeros((2, 1, 128), np.float32), "sr": np.array(16000)}
     write_values(tmp_path / "inputs", inputs | {"state": np.zeros((2, 3, 128), np.float32)})
-    scenario = Scenario(default_project.layout.shipped(HOST).model("vad"), [tmp_path / "inputs"])
+    scenario = Scenario(default_project.results.shipped(HOST).model("vad"), [tmp_path / "inputs"])
     with (
         pytest.raises(RunError, match=r"failed with status \d+: Non-zero status code .* Status Message: \w+"),
         runner.run(scenario),
@@ -124,7 +124,7 @@ def test_a_kernels_own_check_keeps_its_text(default_project, runner, tmp_path):
 @pytest.mark.parametrize("loading", ["path", "memory"])
 @pytest.mark.parametrize("kept", [3, 100, 1_000_000])
 def test_a_truncated_model_is_an_error_status(default_project, runner, tmp_path, loading, kept):
-    (tmp_path / "cut.ort").write_bytes(default_project.layout.shipped(HOST).model("magika").read_bytes()[:kept])
+    (tmp_path / "cut.ort").write_bytes(default_project.results.shipped(HOST).model("magika").read_bytes()[:kept])
     with (
         pytest.raises(RunError, match="loading the model failed with status"),
         runner.run(Scenario(tmp_path / "cut.ort", [], loading)),

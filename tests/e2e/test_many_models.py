@@ -2,8 +2,8 @@
 
 import os
 
-from ortsmith import files
-from ortsmith.models.batches import SIZE, SMALL_BYTES
+from ortsmith.base import files
+from ortsmith.pipeline.batches import SIZE, SMALL_BYTES
 from support.workspaces import Workspace, rules_in
 
 

@@ -3,9 +3,9 @@
 import sys
 import tarfile
 
-from ortsmith import processes
+from ortsmith.base import processes
+from ortsmith.base.package import PROJECT
 from ortsmith.cli.main import main
-from ortsmith.locations import PROJECT
 
 
 def test_the_example_bundles_a_verified_runtime(default_project, tmp_path, monkeypatch):

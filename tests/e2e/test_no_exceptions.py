@@ -46,7 +46,7 @@ def test_both_models_verify(project):
     manifest = project.manifest()
     assert (manifest.verification.status, set(manifest.verification.models)) == ("passed", {"magika", "ocr"})
     assert manifest.runtime.engine == "fast" and "--disable_exceptions" in manifest.runtime.flags
-    assert set(manifest.runtime.shortcuts.values()) == {"applied"}
+    assert set(manifest.runtime.edits.values()) == {"applied"}
 
 
 def test_it_is_half_of_upstreams_size(project):

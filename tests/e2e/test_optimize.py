@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from ortsmith.operators.ort_file import read_ort_file
-from ortsmith.tuning.choices import Choices
+from ortsmith.models.ort.ort_file import read_ort_file
+from ortsmith.plan.choices import Choices
 from support.conversions import save
 from support.networks import TOLERANCE, convolutional, dense, save_samples, with_an_outlier
 from support.real import HOST, RealProject

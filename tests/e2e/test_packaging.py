@@ -5,11 +5,11 @@ import zipfile
 
 from uv import find_uv_bin
 
-from ortsmith import processes
-from ortsmith.code_keys import PACKAGE
-from ortsmith.environments import packages
-from ortsmith.keys import tree_digests
-from ortsmith.locations import PROJECT, Cache
+from ortsmith.base import processes
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import tree_digests
+from ortsmith.base.package import PACKAGE, PROJECT
+from ortsmith.tools.environments import packages
 
 
 def test_the_wheel_holds_the_whole_workflow(tmp_path):

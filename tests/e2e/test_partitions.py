@@ -4,13 +4,13 @@ import ctypes
 
 import pytest
 
-from ortsmith import processes
+from ortsmith.base import processes
+from ortsmith.base.cache import Cache
 from ortsmith.config.schema import Config
-from ortsmith.locations import Cache
-from ortsmith.platforms import platform_of
+from ortsmith.config.targets import host_target
 from ortsmith.runtime.fast import flags, partitions
 from ortsmith.runtime.fast.symbols import reach, read_bitcode
-from ortsmith.targets import host_target
+from ortsmith.tools.platforms.registry import platform_of
 
 SOURCE = """
 #include <unistd.h>

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ortsmith.devices import QemuDevice
-from ortsmith.platforms import platform_of
-from ortsmith.targets import TARGETS
-from ortsmith.verify.verdicts import verify_on
+from ortsmith.config.targets import TARGETS
+from ortsmith.evaluation.devices.local import QemuDevice
+from ortsmith.evaluation.verify.verdicts import verify_on
+from ortsmith.tools.platforms.registry import platform_of
 from support.debian import unpack_packages
 
 

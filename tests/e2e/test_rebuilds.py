@@ -8,9 +8,9 @@ import time
 
 import onnx
 
-from ortsmith import files
-from ortsmith.keys import tree_digests
-from ortsmith.locations import PROJECT
+from ortsmith.base import files
+from ortsmith.base.keys import tree_digests
+from ortsmith.base.package import PROJECT
 from support.real import RealProject
 
 

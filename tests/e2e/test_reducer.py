@@ -3,9 +3,9 @@
 import sys
 import venv
 
-from ortsmith.outcomes import Features, Requirement
-from ortsmith.runtime.order import Order
+from ortsmith.plan.requirement import Features, Requirement
 from ortsmith.runtime.reducer import reduce_kernels
+from ortsmith.runtime.request import BuildRequest
 from support.real import HOST
 
 
@@ -14,5 +14,5 @@ def test_types_are_reduced_though_our_python_lacks_flatbuffers(default_project, 
     requirement = Requirement(operators='ai.onnx;13;Gather{"inputs": {"0": ["double"]}}\n', features=Features())
     venv.create(tmp_path, symlinks=True)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "bin/python"))
-    reduced = reduce_kernels(Order(plan, plan.targets[HOST], requirement, threads=1))
+    reduced = reduce_kernels(BuildRequest(plan, plan.targets[HOST], requirement, threads=1))
     assert "Gather, Input, 0, double);" in "".join(reduced.values())

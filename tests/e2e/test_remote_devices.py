@@ -10,18 +10,18 @@ from pathlib import Path
 
 import pytest
 
-from ortsmith import files
-from ortsmith.bench.readiness import NotReady, wait_until_ready
-from ortsmith.bench.results import Benchmarks
+from ortsmith.base import files
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.schema import Config
-from ortsmith.devices.device import DeviceError
-from ortsmith.devices.roster import devices_for
-from ortsmith.errors import OrtsmithError
-from ortsmith.job import Job
-from ortsmith.manifest import Manifest
-from ortsmith.plan import PlannedTarget
-from ortsmith.stages import benchmark, verify
-from ortsmith.targets import TARGETS
+from ortsmith.config.targets import TARGETS
+from ortsmith.evaluation.bench.readiness import NotReady, wait_until_ready
+from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.evaluation.devices.device import DeviceError
+from ortsmith.evaluation.devices.selection import devices_for
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.stages import benchmark, verify
+from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.plan import PlannedTarget
 from support.board import SERIAL, Image, wait_for
 from support.real import HOST
 from support.sensors import battery, zones
@@ -59,7 +59,7 @@ def job_on(project, link, model="vad", **settings):
 
 @contextmanager
 def reserve(job, needs=None):
-    for reserved in devices_for(job, needs or {}):
+    for reserved in devices_for(job.shipment, needs or {}):
         with reserved as device:
             yield device
         return
@@ -78,20 +78,20 @@ def test_the_workflow_verifies_and_times_on_every_device(project, board):
     for path, text in (battery(77) | zones(45)).items():
         files.write_text(board.root / path[1:], text)
     project.configure(devices={"pi": SSH, "rack": {"adb": "all", "folder": "~/other"}}, benchmark={"threads": 1})
-    output = project.run(project.layout.report_stamp)
+    output = project.run(project.results.report_stamp)
     names = ["pi", f"rack/{SERIAL}", "local"]
     assert f"passed on {', '.join(names)}" in output
     verification = project.manifest().verification
     for each in (verification, *verification.others):
         assert (each.status, each.models.keys()) == ("passed", project.plan.models.keys())
-    benchmarks = Benchmarks.read(project.layout.benchmarks(HOST))
+    benchmarks = Benchmarks.read(project.results.benchmarks(HOST))
     assert [device.device for device in benchmarks.devices] == names
     for device, model, trial in benchmarks.trials():
         assert len(trial.runs_ms) == 30
         if device.device != "local":
             assert (trial.state.battery_percent, trial.state.celsius) == (77, 45)
             assert model.transfer_ms > 0
-    recommended = json.loads(project.layout.session_settings.read_text())["targets"][HOST]["devices"]
+    recommended = json.loads(project.results.session_settings.read_text())["targets"][HOST]["devices"]
     assert [device["device"] for device in recommended] == names
     assert sorted(path.name for path in board.copies.parent.iterdir()) == ["files", "times"]
 
@@ -100,8 +100,8 @@ def test_the_workflow_verifies_and_times_on_every_device(project, board):
 def test_only_what_differs_is_pushed_and_what_is_unused_goes(project, board, link, caplog):
     def pushed(model):
         caplog.clear()
-        files.remove(project.layout.work / "verified")
-        verify.run(job_on(project, link, model))
+        files.remove(project.results.work / "verified")
+        verify.verify(job_on(project, link, model))
         return {record.args[0].name for record in caplog.records if record.msg.startswith("Pushing")}
 
     caplog.set_level("DEBUG", "ortsmith")
@@ -115,26 +115,26 @@ def test_only_what_differs_is_pushed_and_what_is_unused_goes(project, board, lin
 
 def test_wrong_outputs_fail_on_the_device(project):
     job = job_on(project, SSH)
-    conversion = job.layout.conversion(job.plan.models["vad"])
+    conversion = job.results.conversion(job.plan.models["vad"])
     shutil.copy(conversion.expected(1), conversion.expected(0))
     with pytest.raises(OrtsmithError, match="verification failed for 1 of 1 models on board"):
-        verify.run(job)
+        verify.verify(job)
 
 
 @both_links
 def test_a_device_lost_mid_run_leaves_no_result(project, board, link):
     job = job_on(project, link, "magika", runs=100_000)
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(benchmark.run, job)
+        running = pool.submit(benchmark.benchmark, job)
         wait_for(lambda: board.running("runner") or running.done())
         board.unplug()
         with pytest.raises(DeviceError, match=r"devices\.board: the device is out of reach or was lost"):
             running.result()
-    assert not job.layout.benchmarks(HOST).exists()
-    assert not job.layout.history.exists()
+    assert not job.results.benchmarks(HOST).exists()
+    assert not job.results.history.exists()
     with pytest.raises(DeviceError, match="out of reach"):
-        verify.run(job)
-    assert Manifest.read(job.layout.shipped(HOST).manifest).verification.status == "not run"
+        verify.verify(job)
+    assert Manifest.read(job.results.shipped(HOST).manifest).verification.status == "not run"
 
 
 @both_links
@@ -162,11 +162,11 @@ def test_an_unfit_device_is_refused_before_anything_is_pushed(project, board):
     with pytest.raises(DeviceError, match=expected), reserve(job, needs):
         pass
     arm = {"linux-aarch64": PlannedTarget(target=TARGETS["linux-aarch64"], ingredients={})}
-    other = replace(job, plan=job.plan.model_copy(update={"targets": arm}), subject="linux-aarch64")
+    other = replace(job, plan=job.plan.model_copy(update={"targets": arm}), wildcard="linux-aarch64")
     with pytest.raises(DeviceError, match="is linux-x86_64, and no entry of `targets` is"), reserve(other):
         pass
     with pytest.raises(DeviceError, match="cannot write to /proc/x"):
-        verify.run(job_on(project, ADB | {"folder": "/proc/x"}))
+        verify.verify(job_on(project, ADB | {"folder": "/proc/x"}))
     assert not board.copies.exists()
 
 
@@ -174,7 +174,7 @@ def test_a_drained_device_is_not_timed(project, board):
     for path, text in battery(39).items():
         files.write_text(board.root / path[1:], text)
     with pytest.raises(OrtsmithError, match="the device board has 39% of its battery left"):
-        benchmark.run(job_on(project, SSH))
+        benchmark.benchmark(job_on(project, SSH))
 
 
 def test_one_job_at_a_time_by_whichever_link(project, caplog):
@@ -204,9 +204,9 @@ def as_android(board, project, api=30, abis="x86_64,x86", level=80):
         files.write_text(board.root / "usr/bin" / name, f"#!/bin/sh\necho '{answer}'\n")
         (board.root / "usr/bin" / name).chmod(0o755)
     job = job_on(project, ADB)
-    planned = job.target.model_copy(update={"target": TARGETS["android-x86_64"]})
+    planned = job.shipment.planned.model_copy(update={"target": TARGETS["android-x86_64"]})
     return replace(
-        job, plan=job.plan.model_copy(update={"targets": {planned.target.name: planned}}), subject=planned.target.name
+        job, plan=job.plan.model_copy(update={"targets": {planned.target.name: planned}}), wildcard=planned.target.name
     )
 
 

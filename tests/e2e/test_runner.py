@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, save
 
-from ortsmith.devices import device_for
-from ortsmith.job import Job
-from ortsmith.targets import host_target
-from ortsmith.verify.options import SessionOptions
-from ortsmith.verify.runner import RunError, Runner, Scenario
-from ortsmith.verify.values import DTYPES, STRING, write_values
+from ortsmith.config.targets import host_target
+from ortsmith.evaluation.devices.selection import device_for
+from ortsmith.evaluation.runner.options import SessionOptions
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.models.cases.values import DTYPES, STRING, write_values
+from ortsmith.pipeline.job import Job
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -22,8 +22,8 @@ FLOATS = helper.make_tensor_type_proto(TensorProto.FLOAT, None)
 
 
 def runner_for(project, target):
-    job = Job(project.plan, target, 1, project.layout.verify_stamp(target))
-    return Runner.of_shipped(job, device_for(job.target.target, project.plan), {})
+    job = Job(project.plan, target, 1, project.results.verify_stamp(target))
+    return Runner.of_shipped(job.shipment, device_for(job.shipment.target, project.plan))
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ import sys
 import pytest
 
 from ortsmith.cli.main import main
+from support.conversions import model, save
+from support.real import RealProject
 from support.slurm import Slurm
 
 RUN = [sys.executable, "-m", "ortsmith.cli.main", "run", "--profile", "slurm"]
@@ -35,8 +37,30 @@ def test_the_default_workflow_completes(slurm, default_project, tmp_path):
         assert manifest["verification"]["status"] == "passed"
     assert (tmp_path / "results/report.html").exists()
 
-    # The warm cache spared the build, so ask for its job by name. On the node, it too finds the stored runtime.
-    (restored,) = tmp_path.glob("results/.work/runtimes/*/*.restored")
-    outcome = slurm.run([*RUN, restored.relative_to(tmp_path).with_suffix(".built")], tmp_path, env)
+
+def test_a_new_operator_is_compiled_and_linked_on_the_node(slurm, default_project, tmp_path):
+    models = default_project.settings["models"] | {"eye": "eye.onnx"}
+    project = RealProject.create(tmp_path, default_project.cache, models=models)
+    save(model("g (float[3,3] x) => (float[3,3] y) { y = EyeLike(x) }"), tmp_path / "eye.onnx")
+    forget_eye_like(project.cache)
+    project.run("operators")  # here, which spares a round of waiting for Slurm
+    command = [*RUN, "verify", "--slurm-keep-successful-logs"]
+    outcome = slurm.run(command, tmp_path, {"ORTSMITH_CACHE": str(project.cache)})
     assert outcome.returncode == 0, outcome.output
-    assert [(job["JobState"], job["ProcCnt"], job["TimeLimit"]) for job in outcome.jobs] == [("COMPLETED", "8", "90")]
+
+    # Slurm writes this file, from the output of the job that it ran.
+    (log,) = tmp_path.glob(".snakemake/slurm_logs/rule_build_runtime/**/*.log")
+    assert re.search(r"compiled [1-9] sources, and linked \d+", log.read_text()), log.read_text()
+    (job,) = (job for job in outcome.jobs if job["JobId"] == log.stem)
+    assert (job["JobState"], job["NodeList"], job["ProcCnt"], job["TimeLimit"]) == ("COMPLETED", "node", "8", "90")
+    verification = project.manifest().verification
+    assert (verification.status, set(verification.models)) == ("passed", set(models))
+
+
+def forget_eye_like(cache):
+    """A cache that is kept between runs of the tests has the operator's object, and the finished runtime."""
+    for path in cache.glob("builds/objects/*/objects/eye_like-*.json"):
+        path.unlink()
+    for path in cache.glob("builds/runtimes/*.tar"):
+        if b"EyeLike" in path.read_bytes():
+            path.unlink()

@@ -7,9 +7,9 @@ import shutil
 
 import pytest
 
-from ortsmith import processes
-from ortsmith.environments.conda import ensure_environment
-from ortsmith.locations import PROJECT
+from ortsmith.base import processes
+from ortsmith.base.package import PROJECT
+from ortsmith.tools.environments.conda import ensure_environment
 from support.real import HOST, RealProject
 
 C_PROGRAM = PROJECT / "examples/c_program"

@@ -4,14 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.cli.main import main
-from ortsmith.errors import OrtsmithError
-from ortsmith.job import Job
-from ortsmith.layout import Layout
-from ortsmith.locations import Cache
-from ortsmith.models.discover import input_digests
-from ortsmith.stages import training
-from ortsmith.training.records import PreparedTraining
+from ortsmith.models.origin.discover import input_digests
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.stages import training
+from ortsmith.plan.results import Results
+from ortsmith.plan.training import PreparedTraining
 from support.conversions import plan_of, save
 from support.real import RealProject
 from support.training import blobs, classifier, convolutional, write_batches
@@ -22,8 +22,8 @@ def prepared(folder, source, **settings):
     digests = input_digests(plan.models["m"].settings, "m")
     model = plan.models["m"].model_copy(update={"training_key": "k", "ingredients": digests})
     plan = plan.model_copy(update={"cache": Cache.of_user(), "models": {"m": model}})
-    training.run(Job(plan, model.id, 1, folder))
-    return Layout(plan).training(model)
+    training.training(Job(plan, model.id, 1, folder))
+    return Results(plan).training(model)
 
 
 def test_the_three_graphs_join_the_merge(real_cache, tmp_path):

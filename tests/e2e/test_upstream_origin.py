@@ -5,19 +5,20 @@ import platform
 import shlex
 import shutil
 
-from ortsmith import archives
+from ortsmith.base import archives
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import file_digest
+from ortsmith.base.package import PROJECT
 from ortsmith.config.load import load_config
-from ortsmith.environments.catalog import build_environments, install
-from ortsmith.keys import file_digest
-from ortsmith.locations import PROJECT, Cache
-from ortsmith.outcomes import Features, Requirement
-from ortsmith.planning import make_plan
+from ortsmith.config.targets import host_target
+from ortsmith.pipeline.environments import build_environments, install
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.requirement import Features, Requirement
 from ortsmith.runtime.fast.project import configure
-from ortsmith.runtime.order import Order
-from ortsmith.sources import debian, upstream
-from ortsmith.sources.pins import DebianPins
-from ortsmith.sources.prepare import ensure_sources
-from ortsmith.targets import host_target
+from ortsmith.runtime.request import BuildRequest
+from ortsmith.tools.sources import debian, upstream
+from ortsmith.tools.sources.pins import DebianPins
+from ortsmith.tools.sources.prepare import ensure_sources
 from support.origins import release_path, serving, write_zip
 
 CMAKE_NAMES = {"json": "nlohmann_json", "microsoft_gsl": "gsl"}
@@ -70,9 +71,11 @@ def test_cmake_configures_from_what_was_fetched(tmp_path, monkeypatch):
         monkeypatch.setenv(variable, address)
     monkeypatch.setenv("no_proxy", "")
 
-    order = Order(plan, plan.targets[host_target().name], Requirement(operators="", features=Features()), threads=2)
+    request = BuildRequest(
+        plan, plan.targets[host_target().name], Requirement(operators="", features=Features()), threads=2
+    )
     build = tmp_path / "a build"
-    project = configure(order, Features(), build)
+    project = configure(request, Features(), build)
 
     assert {"onnx-ml.pb.cc", "inference_session.cc", "arenastring.cc"} <= {unit.source.name for unit in project.units}
     (dependencies,) = build.glob("*/*/_deps")

@@ -4,17 +4,17 @@ import shlex
 
 import pytest
 
-from ortsmith.job import Job
-from ortsmith.layout import Layout
-from ortsmith.locations import Cache
-from ortsmith.manifest import Manifest
-from ortsmith.planning import plan_target
+from ortsmith.base.cache import Cache
+from ortsmith.config.targets import resolve_target
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.planning import plan_target
+from ortsmith.pipeline.stages import ship, verify
+from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.results import Results
 from ortsmith.runtime.build import build_runtime
-from ortsmith.runtime.order import Order
-from ortsmith.sources.identity import plan_source
-from ortsmith.sources.prepare import ensure_sources
-from ortsmith.stages import ship, verify
-from ortsmith.targets import resolve_target
+from ortsmith.runtime.request import BuildRequest
+from ortsmith.tools.sources.identity import plan_source
+from ortsmith.tools.sources.prepare import ensure_sources
 from support.caches import without_builds
 from support.conversions import merged, model, plan_of
 from support.hosts import Host
@@ -59,17 +59,17 @@ def test_build_py_takes_the_flags_and_the_library_ships_unverified(real_cache, t
         host.tool(name, script)
     plan = plan.model_copy(update={"targets": {target: plan_target(resolve_target(target), plan.config, plan.source)}})
     merged(plan)
-    layout = Layout(plan)
-    job = Job(plan, target, 2, layout.verify_stamp(target))
+    results = Results(plan)
+    job = Job(plan, target, 2, results.verify_stamp(target))
 
-    build_runtime(Order.of(job), layout.runtime(target, job.runtime_key))
-    ship.run(job)
-    verify.run(job)
+    build_runtime(BuildRequest.of(job.shipment), results.runtime(target, job.shipment.runtime_key))
+    ship.ship(job)
+    verify.verify(job)
 
     configure, build = (" ".join(["", *call, ""]) for call in host.calls("cmake"))
     assert [setting for setting in (*settings, *COMMON) if f" {setting} " not in configure] == []
     assert "ninja" not in configure.lower()
     assert " --target onnxruntime " in build
-    manifest = Manifest.read(layout.shipped(target).manifest)
+    manifest = Manifest.read(results.shipped(target).manifest)
     assert [name.removeprefix("lib/") for name in sorted(manifest.files) if name.startswith("lib/")] == list(products)
     assert (manifest.runtime.engine, manifest.verification.status) == ("upstream", "unverified")

@@ -5,7 +5,7 @@ import json
 import pytest
 from benchmarks.workloads import VISION
 
-from ortsmith.bench.results import Benchmarks
+from ortsmith.evaluation.bench.timings import Benchmarks
 from support.convolutions import write_networks
 from support.real import HOST, RealProject
 

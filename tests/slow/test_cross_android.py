@@ -8,10 +8,10 @@ import zipfile
 import pytest
 from benchmarks.workloads import VISION
 
-from ortsmith import processes
-from ortsmith.aar.java import JNI_LIBRARY, JNI_SYMBOLS
-from ortsmith.platforms import platform_of
-from ortsmith.targets import TARGETS
+from ortsmith.base import processes
+from ortsmith.config.targets import TARGETS
+from ortsmith.formats.aar.java import JNI_LIBRARY, JNI_SYMBOLS
+from ortsmith.tools.platforms.registry import platform_of
 from support.elf import assert_hardened_with_symbols
 from support.real import RealProject
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from ortsmith.cli.main import main
-from ortsmith.devices import LocalDevice
-from ortsmith.job import Job
-from ortsmith.verify.runner import RunError, Runner, Scenario
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.pipeline.job import Job
 from support.conversions import floats, model, save
 from support.real import HOST, RealProject
 
@@ -45,9 +45,9 @@ def test_it_optimizes_at_load_and_has_no_other_kernels(project, tmp_path):
     plan = project.plan
     with contextlib.chdir(project.path):
         job = Job(plan, HOST, 1, tmp_path)
-        runner = Runner.of_shipped(job, LocalDevice(), {})
-        cases = [job.layout.conversion(plan.models["network"]).inputs(0)]
-        scenario = Scenario(job.layout.shipped(HOST).loadable("network"), cases, profile=True)
+        runner = Runner.of_shipped(job.shipment, LocalDevice())
+        cases = [job.results.conversion(plan.models["network"]).inputs(0)]
+        scenario = Scenario(job.results.shipped(HOST).loadable("network"), cases, profile=True)
         with runner.run(scenario) as recording:
             assert "ReorderOutput" in next(recording.folder.glob("profile*")).read_text()
         other = save(model("g (float[1,32,8,8] x) => (float[1,32,8,8] y) { y = Atan(x) }"), tmp_path / "other.onnx")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ortsmith.operators.parse import read_operators
+from ortsmith.plan.operators.parse import read_operators
 from support.conversions import floats, model, save
 from support.real import RealProject
 

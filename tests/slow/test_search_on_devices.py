@@ -2,7 +2,7 @@
 
 import os
 
-from ortsmith.tuning.choices import Choices
+from ortsmith.plan.choices import Choices
 from support.board import Image
 from support.conversions import save
 from support.networks import TOLERANCE, dense, save_samples
@@ -23,7 +23,7 @@ def test_devices_time_and_emulators_only_judge(real_cache, tmp_path, monkeypatch
         (tmp_path / name).mkdir()
     with Image.download(tmp_path / "image").boot(tmp_path / "board") as board:
         monkeypatch.setenv("PATH", str(board.bin), prepend=os.pathsep)
-        output = project.run(project.layout.report_stamp)
+        output = project.run(project.results.report_stamp)
 
     choices = Choices.read(folder / "optimize-choices/m.json").targets
     assert choices[HOST].timed_on.startswith("pi ") and choices[HOST].judged_on == "pi"

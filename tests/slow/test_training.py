@@ -9,12 +9,12 @@ import onnxruntime
 import pytest
 from benchmarks.workloads import VISION
 
-from ortsmith.bench.results import Benchmarks
 from ortsmith.cli.main import main
-from ortsmith.devices import LocalDevice
-from ortsmith.job import Job
-from ortsmith.training.trainer import Trainer
-from ortsmith.training.verdict import with_training
+from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.evaluation.devices.local import LocalDevice
+from ortsmith.evaluation.runner.trainer import Trainer
+from ortsmith.evaluation.verify.training import with_training
+from ortsmith.plan.shipment import Shipment
 from support.conversions import save
 from support.real import HOST, RealProject
 from support.training import blobs, classifier, convolutional, write_batches
@@ -44,7 +44,7 @@ def project(real_cache, tmp_path_factory):
 def trainer(project):
     plan = project.plan
     with contextlib.chdir(project.path):
-        yield Trainer.of(Job(plan, HOST, 1, project.path), LocalDevice(), plan.models["blobs"])
+        yield Trainer.of(Shipment.of(plan, HOST), LocalDevice(), plan.models["blobs"])
 
 
 def test_the_loss_falls_as_on_the_stock_wheel_in_a_minimal_build(project):

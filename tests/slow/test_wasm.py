@@ -7,13 +7,13 @@ import numpy as np
 import onnx
 import pytest
 
-from ortsmith import archives, processes
-from ortsmith.bench.results import Benchmarks
-from ortsmith.environments.conda import environment_prefix
-from ortsmith.locations import PROJECT
-from ortsmith.models.fetch import model_file
-from ortsmith.models.sessions import open_session
-from ortsmith.web.tools import Node, fetch_package
+from ortsmith.base import archives, processes
+from ortsmith.base.package import PROJECT
+from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.models.graph.sessions import open_session
+from ortsmith.models.origin.fetch import model_file
+from ortsmith.tools.environments.conda import environment_prefix
+from ortsmith.tools.environments.node import Node, fetch_package
 from support.browser import ISOLATION, open_page
 from support.precisions import HEADER, write_models
 from support.real import RealProject

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 from benchmarks.serving import EXAMPLE, Environment, installed_bytes, serving
 
-from ortsmith.environments.converter import ensure_converter
-from ortsmith.locations import PROJECT
+from ortsmith.base.package import PROJECT
+from ortsmith.tools.environments.converter import ensure_converter
 from support.real import HOST, RealProject
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from ortsmith import files, processes
+from ortsmith.base import files, processes
 from support.debian import require_namespaces, unpack_packages
 
 PACKAGES = ("adb", "adbd", "openssh-server", "busybox", "libstdc++6")

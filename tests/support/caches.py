@@ -2,7 +2,7 @@
 
 import os
 
-from ortsmith.locations import Cache
+from ortsmith.base.cache import Cache
 
 
 def without_builds(folder):

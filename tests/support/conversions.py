@@ -6,18 +6,19 @@ import numpy as np
 import onnx
 import onnx.parser
 
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import file_digest
 from ortsmith.config.schema import Config
-from ortsmith.job import Job
-from ortsmith.keys import file_digest
-from ortsmith.layout import Layout
-from ortsmith.locations import Cache
-from ortsmith.models.discover import input_digests
-from ortsmith.operators.parse import read_operators
-from ortsmith.outcomes import ConvertedModel, Requirements
-from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
-from ortsmith.stages import convert, merge
-from ortsmith.targets import TARGETS
-from ortsmith.verify.values import read_values
+from ortsmith.config.targets import TARGETS
+from ortsmith.models.cases.values import read_values
+from ortsmith.models.origin.discover import input_digests
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.stages import convert, merge
+from ortsmith.plan.conversion import ConvertedModel
+from ortsmith.plan.operators.parse import read_operators
+from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
+from ortsmith.plan.requirement import Requirements
+from ortsmith.plan.results import Results
 
 BOTH = ("linux-x86_64", "linux-aarch64")
 
@@ -52,7 +53,7 @@ def plan_of(folder, models, targets=("linux-x86_64",), **config):
     return Plan(
         config=config,
         cache=Cache(root=folder / "cache"),
-        results=folder / "results",
+        results_folder=folder / "results",
         models={
             name: PlannedModel(
                 name=name,
@@ -76,8 +77,8 @@ class Converted:
     """Runs the convert stage on one model of a plan."""
 
     def __init__(self, plan, name):
-        self.files = Layout(plan).conversion(plan.models[name])
-        convert.run(Job(plan, plan.models[name].id, 1, self.files.record))
+        self.files = Results(plan).conversion(plan.models[name])
+        convert.convert(Job(plan, plan.models[name].id, 1, self.files.record))
         self.record = ConvertedModel.read(self.files.record)
 
     def operators(self, family="x86"):
@@ -101,6 +102,6 @@ def merged(plan):
     """Converts every model and merges. Returns each target's requirement."""
     for name in plan.models:
         Converted(plan, name)
-    layout = Layout(plan)
-    merge.run(Job(plan, "", 1, layout.requirements))
+    layout = Results(plan)
+    merge.merge(Job(plan, "", 1, layout.requirements))
     return Requirements.read(layout.requirements).targets

@@ -1,6 +1,6 @@
 """A model with the example's custom operator."""
 
-from ortsmith.locations import PROJECT
+from ortsmith.base.package import PROJECT
 from support.conversions import floats, model
 
 SOURCE = PROJECT / "examples/custom-operator/soft_clip.cc"

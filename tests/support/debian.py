@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from ortsmith import processes
-from ortsmith.sources.debian import apt_mirror
-from ortsmith.sources.identity import is_debian
+from ortsmith.base import processes
+from ortsmith.tools.sources.debian import apt_mirror
+from ortsmith.tools.sources.identity import is_debian
 
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 

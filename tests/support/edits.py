@@ -6,8 +6,8 @@ import random
 import numpy as np
 import onnx
 
-from ortsmith import files
-from ortsmith.keys import files_below
+from ortsmith.base import files
+from ortsmith.base.keys import files_below
 from support.caches import flip_a_bit
 from support.workspaces import HOST, OTHER, WIDTH
 

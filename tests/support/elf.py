@@ -2,7 +2,7 @@
 
 from elftools.elf.elffile import ELFFile
 
-from ortsmith.platforms.bionic import Library
+from ortsmith.tools.platforms.bionic import Library
 
 DF_BIND_NOW = 8
 

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 
-from ortsmith import files, host
+from ortsmith.base import files, host
 from ortsmith.runtime import buildpy
 
 XCRUN = """case "$*" in

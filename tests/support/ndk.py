@@ -1,8 +1,8 @@
 """A folder laid out as an NDK is, with nothing in it that compiles."""
 
-from ortsmith import files
-from ortsmith.platforms.android import TRIPLES
-from ortsmith.platforms.ndk import NDK_VARIABLES, SDK_VARIABLES
+from ortsmith.base import files
+from ortsmith.tools.platforms.android import TRIPLES
+from ortsmith.tools.platforms.ndk import NDK_VARIABLES, SDK_VARIABLES
 
 
 def forget_installed_ndks(monkeypatch, home):

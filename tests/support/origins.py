@@ -9,8 +9,8 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from ortsmith.config.schema import Config
-from ortsmith.plan import Plan
-from ortsmith.sources.identity import plan_source
+from ortsmith.plan.plan import Plan
+from ortsmith.tools.sources.identity import plan_source
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -55,5 +55,9 @@ def plan_without_models(cache, /, **settings):
     config = Config.model_validate(settings)
     nothing = {"models": {}, "targets": {}, "operators_key": "", "key": ""}
     return Plan(
-        config=config, cache=cache, results=cache.root.with_name("results"), source=plan_source(config), **nothing
+        config=config,
+        cache=cache,
+        results_folder=cache.root.with_name("results"),
+        source=plan_source(config),
+        **nothing,
     )

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import yaml
 
+from ortsmith.base.package import PROJECT
 from ortsmith.cli.main import main
 from ortsmith.config.load import load_config
-from ortsmith.layout import Layout
-from ortsmith.locations import PROJECT
-from ortsmith.manifest import Manifest
-from ortsmith.planning import make_plan
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.results import Results
 
 HOST = "linux-x86_64"
 
@@ -60,9 +60,9 @@ class RealProject:
         return plan.model_copy(update={"cache": plan.cache.model_copy(update={"root": self.cache})})
 
     @property
-    def layout(self):
+    def results(self):
         """Its paths are relative to `path`."""
-        return Layout(self.plan)
+        return Results(self.plan)
 
     def library(self, target=HOST):
         return self.path / "results" / target / "lib/libonnxruntime.so"

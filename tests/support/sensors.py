@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatch
 
-from ortsmith.devices import LocalDevice
+from ortsmith.evaluation.devices.local import LocalDevice
 
 
 def processors(count):

@@ -9,19 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import files_below
 from ortsmith.config.models import ModelSettings
 from ortsmith.config.schema import Config
-from ortsmith.job import Job
-from ortsmith.keys import files_below
-from ortsmith.layout import Layout
-from ortsmith.locations import Cache
-from ortsmith.manifest import Manifest, describe_shipped
-from ortsmith.outcomes import ConvertedModel, Features, Requirement, Requirements, Runtime, Sizes
-from ortsmith.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
-from ortsmith.publishing.ledger import Ledger
-from ortsmith.targets import host_target
-from ortsmith.verify.values import write_values
+from ortsmith.config.targets import host_target
+from ortsmith.formats.registry import with_formats
+from ortsmith.models.cases.values import write_values
+from ortsmith.pipeline.job import Job
+from ortsmith.pipeline.publishing.ledger import Ledger
+from ortsmith.pipeline.stages.ship import describe_shipped
+from ortsmith.plan.conversion import ConvertedModel
+from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
+from ortsmith.plan.requirement import Features, Requirement, Requirements
+from ortsmith.plan.results import Results
+from ortsmith.plan.runtime import Runtime, Sizes
 
 OUTPUTS = {"y": np.array([[0.25, 0.75]], np.float32)}
 STEPS_MS = {"library": 2, "load": 7, "input": 3, "first_run": 40, "output": 4}
@@ -34,39 +38,39 @@ SIZES = Sizes(
 
 
 @dataclass(frozen=True)
-class Shipment:
+class MockShipment:
     plan: Plan
     target: str
     folder: Path
 
     @property
-    def layout(self):
-        return Layout(self.plan)
+    def results(self):
+        return Results(self.plan)
 
     @property
     def shipped(self):
-        return self.layout.shipped(self.target)
+        return self.results.shipped(self.target)
 
     @property
     def manifest(self):
         return Manifest.read(self.shipped.manifest)
 
     def job(self, step):
-        return Job(self.plan, self.target, 2, self.layout.stamp(step, self.plan.key))
+        return Job(self.plan, self.target, 2, self.results.stamp(step, self.plan.key))
 
     def ship(self):
         """Lists what the folder holds, as the ship stage would."""
-        ledger, shipped = Ledger.of_shipped(self.layout, self.target), self.shipped
+        ledger, shipped = Ledger.of_shipped(self.results, self.target), self.shipped
         with ledger.replacing() as draft:
             for path in files_below(shipped.folder):
                 path.rename(draft.at(path))
             drafted = replace(shipped, folder=draft.at(shipped.folder))
             files.remove(drafted.manifest)
-            describe_shipped(self.job("ship"), drafted).write(drafted.manifest)
+            describe_shipped(self.job("ship").shipment, drafted).write(drafted.manifest)
 
     def install_runner(self, first=""):
         """`first` is shell code to run before the mock does its work."""
-        runner = self.layout.runtime(self.target, self.job("ship").runtime_key).runner
+        runner = self.results.runtime(self.target, self.job("ship").shipment.runtime_key).runner
         folder = shlex.quote(str(self.folder))
         note = f'echo "${{2##*/}} $3 $4 $5 $6 $7" >> {folder}/calls'
         files.write_text(runner, "\n".join(["#!/bin/sh", first, note, 'cp "$2" 0.outputs', f"cp {folder}/record ."]))
@@ -108,14 +112,14 @@ def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, r
     plan = Plan(
         config=config or Config(),
         cache=Cache(root=folder / "cache"),
-        results=folder / "results",
+        results_folder=folder / "results",
         models={model.slug: model for model in models},
-        targets={target.name: PlannedTarget(target=target, ingredients={})},
+        targets={target.name: with_formats(PlannedTarget(target=target, ingredients={}), config or Config())},
         source=PlannedSource(origin="debian", key="0"),
         operators_key="0",
         key="0",
     )
-    shipment = Shipment(plan, target.name, folder)
+    shipment = MockShipment(plan, target.name, folder)
     for model in models:
         _convert(shipment, model, random_outputs)
     _build(shipment, sizes)
@@ -124,7 +128,7 @@ def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, r
 
 
 def _convert(shipment, model, random_outputs):
-    conversion = shipment.layout.conversion(model)
+    conversion = shipment.results.conversion(model)
     write_values(conversion.inputs(0), {"x": np.zeros((1, 3), np.int64)})
     write_values(conversion.expected(0), OUTPUTS)
     write_values(shipment.shipped.model(model.slug), OUTPUTS)
@@ -142,9 +146,9 @@ def _convert(shipment, model, random_outputs):
 
 
 def _build(shipment, sizes):
-    layout = shipment.layout
+    layout = shipment.results
     Requirements(targets={shipment.target: Requirement(operators="", features=Features())}).write(layout.requirements)
-    key = shipment.job("ship").runtime_key
+    key = shipment.job("ship").shipment.runtime_key
     Runtime(
         key=key,
         ingredients={},
@@ -153,7 +157,7 @@ def _build(shipment, sizes):
         toolchain="clang 19",
         engine="fast",
         flags=(),
-        shortcuts={"precompiled header": "applied", "trimmed MLAS": "its table has another form in this version"},
+        edits={"precompiled header": "applied", "trimmed MLAS": "its table has another form in this version"},
         needs={},
         sizes=sizes,
     ).write(layout.runtime(shipment.target, key).record)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from ortsmith.verify.values import read_values, write_values
+from ortsmith.models.cases.values import read_values, write_values
 
 _, model, _, _, _, runs, *cases = sys.argv[1:]
 session = onnxruntime.InferenceSession(model)

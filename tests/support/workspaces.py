@@ -12,16 +12,16 @@ import numpy as np
 import onnxruntime
 import yaml
 
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.base.keys import file_digest, tree_digests
+from ortsmith.base.package import PROJECT
 from ortsmith.config.load import load_config
-from ortsmith.folders import RuntimeFolder
-from ortsmith.keys import file_digest, tree_digests
-from ortsmith.layout import Layout
-from ortsmith.locations import PROJECT, Cache
-from ortsmith.outcomes import Runtime
-from ortsmith.planning import make_plan
-from ortsmith.store.runtimes import RuntimeStore
-from ortsmith.targets import host_target
+from ortsmith.config.targets import host_target
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.results import Results
+from ortsmith.plan.runtime import Runtime, RuntimeFolder
+from ortsmith.runtime.store.runtimes import RuntimeStore
 from support.caches import without_builds
 from support.conversions import merged, model, save
 from support.shipments import SIZES
@@ -69,13 +69,15 @@ class Workspace:
         self.save_config()
         files.remove(self.root / "clean")
         with contextlib.chdir(self.folder):
-            plan = make_plan(load_config()).model_copy(update={"results": self.root / "clean", "cache": self.cache})
+            plan = make_plan(load_config()).model_copy(
+                update={"results_folder": self.root / "clean", "cache": self.cache}
+            )
             requirements = merged(plan)
         for name, requirement in requirements.items():
             runtime = RuntimeFolder(self.root / "clean" / "standin" / name)
             _write_standin(runtime, requirement, plan.targets[name])
             (store or RuntimeStore.of(plan)).save(requirement.runtime_key(plan.targets[name]), runtime.folder)
-        return Layout(plan), requirements
+        return Results(plan), requirements
 
     def command(self, *arguments):
         return [sys.executable, "-m", "snakemake", "--cores", "2", "-s", str(PROJECT / "Snakefile"), *arguments]
@@ -127,7 +129,7 @@ class Workspace:
             assert inputs == {slug: each.ingredients for slug, each in plan.models.items()}
             for slug, each in plan.models.items():
                 assert behaviour(shipped / f"models/{slug}.ort") == behaviour(self.folder / each.settings.path)
-                converted = clean.conversion(each).ort(each.edition(plan.targets[target].target))
+                converted = clean.conversion(each).ort(each.ort_name(plan.targets[target].target))
                 assert (shipped / f"models/{slug}.ort").read_bytes() == converted.read_bytes()
             assert manifest["files"] == {name: file_digest(shipped / name) for name in manifest["files"]}
             for path in (shipped / "include/api.h", self.results / f"symbols/{target}/libonnxruntime.so.debug"):
@@ -174,7 +176,7 @@ def _write_standin(runtime, requirement, planned):
         toolchain="none",
         engine="fast",
         flags=(),
-        shortcuts={"precompiled header": "applied", "trimmed MLAS": "its table has another form"},
+        edits={"precompiled header": "applied", "trimmed MLAS": "its table has another form"},
         soname="libonnxruntime.so.1",
         needs={},
         sizes=SIZES,

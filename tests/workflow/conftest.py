@@ -1,8 +1,8 @@
 import pytest
 
+from ortsmith.base.cache import Cache
 from ortsmith.config.schema import Config
-from ortsmith.environments.converter import ensure_converter
-from ortsmith.locations import Cache
+from ortsmith.tools.environments.converter import ensure_converter
 from support.workspaces import Workspace
 
 

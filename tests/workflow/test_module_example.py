@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from ortsmith.locations import PROJECT
+from ortsmith.base.package import PROJECT
 
 
 def test_the_module_plans_with_the_settings_it_is_given(tmp_path, monkeypatch):

@@ -6,55 +6,55 @@ import shutil
 import numpy as np
 import pytest
 
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import file_digest, files_below, tree_digests
 from ortsmith.config.load import load_config
-from ortsmith.errors import OrtsmithError
-from ortsmith.keys import file_digest, files_below, tree_digests
-from ortsmith.layout import Layout
-from ortsmith.planning import make_plan
-from ortsmith.publishing.guard import refuse_overwriting
-from ortsmith.publishing.ledger import Ledger
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.pipeline.publishing.guard import refuse_overwriting
+from ortsmith.pipeline.publishing.ledger import Ledger
+from ortsmith.plan.results import Results
 from support.origins import serving
 from support.workspaces import HOST, rules_in
 
 
 @pytest.fixture
-def layout(workspace, monkeypatch):
+def results(workspace, monkeypatch):
     """Plans the workspace as it is when called."""
     monkeypatch.chdir(workspace.folder)
     workspace.put_model("m")
 
     def planned():
         workspace.save_config()
-        return Layout(make_plan(load_config()))
+        return Results(make_plan(load_config()))
 
     return planned
 
 
 @pytest.mark.parametrize("name", ["summary.md", f"{HOST}/LICENSE", "optimized/m.onnx", f"benchmarks/{HOST}.json"])
-def test_the_users_file_in_an_outputs_place_stops_the_run(workspace, layout, name):
-    with Ledger.of_operators(layout()).replacing() as draft:
-        draft.write_text(layout().operators, "from an earlier run")
+def test_the_users_file_in_an_outputs_place_stops_the_run(workspace, results, name):
+    with Ledger.of_operators(results()).replacing() as draft:
+        draft.write_text(results().operators, "from an earlier run")
     files.write_text(workspace.results / name, "mine")
     with pytest.raises(OrtsmithError, match=f"results/{name} would be overwritten"):
-        refuse_overwriting(layout())
+        refuse_overwriting(results())
 
 
-def test_an_edited_report_is_the_users(layout):
-    ledger, path = Ledger.of_reports(layout()), layout().markdown
+def test_an_edited_report_is_the_users(results):
+    ledger, path = Ledger.of_reports(results()), results().markdown
     with ledger.replacing() as draft:
         draft.write_text(path, "ours")
     path.write_text("mine")
     with pytest.raises(OrtsmithError, match=r"summary\.md would be overwritten"):
-        refuse_overwriting(layout())
+        refuse_overwriting(results())
     ledger.withdraw()
     with pytest.raises(OrtsmithError, match="would be overwritten"), ledger.replacing() as draft:
         draft.write_text(path, "ours")
     assert path.read_text() == "mine"
 
 
-def test_an_edited_source_tree_loses_neither_edits_nor_additions(layout):
-    ledger, tree = Ledger.of_source(layout(), HOST), layout().source(HOST)
+def test_an_edited_source_tree_loses_neither_edits_nor_additions(results):
+    ledger, tree = Ledger.of_source(results(), HOST), results().source(HOST)
     with ledger.replacing() as draft:
         for name in ("a.cc", "core/b.cc"):
             draft.write_text(tree / name, "upstream's")
@@ -62,11 +62,11 @@ def test_an_edited_source_tree_loses_neither_edits_nor_additions(layout):
     files.write_text(tree / ".git/HEAD", "mine")
     ledger.withdraw()
     assert [path.read_text() for path in files_below(tree)] == ["mine"]
-    assert [(path.name, path.read_text()) for path in files_below(layout().set_aside)] == [("a.cc", "edited")]
+    assert [(path.name, path.read_text()) for path in files_below(results().set_aside)] == [("a.cc", "edited")]
 
 
 @pytest.mark.parametrize("setting", ["source", "operator_configs", "samples", "history", "link"])
-def test_an_input_among_the_results_is_refused(workspace, layout, setting):
+def test_an_input_among_the_results_is_refused(workspace, results, setting):
     tree = workspace.results / "source" / HOST
     for name, text in {"VERSION_NUMBER": "1.21.0", "cmake/deps.txt": "", "ops.config": "ai.onnx;14;Add"}.items():
         files.write_text(tree / name, text)
@@ -79,7 +79,7 @@ def test_an_input_among_the_results_is_refused(workspace, layout, setting):
         "history": {"benchmark": {"history": "results"}},
     }[setting]
     with pytest.raises(OrtsmithError, match=f"ortsmith writes results/source/{HOST}, so .* is not safe"):
-        refuse_overwriting(layout())
+        refuse_overwriting(results())
 
 
 def test_a_dry_run_shows_the_mending_and_changes_nothing(workspace):
@@ -123,13 +123,13 @@ def test_passwords_and_tokens_are_written_nowhere(workspace):
     assert "hunter" not in output
 
 
-def test_settings_as_people_type_them(workspace, layout):
+def test_settings_as_people_type_them(workspace, results):
     np.save(workspace.folder / "sample.npy", np.ones(512))
     workspace.config |= {"targets": HOST, "models": {"m": {"path": "models\\m.onnx", "samples": "sample.npy"}}}
-    assert list(layout().plan.targets) == [HOST]
+    assert list(results().plan.targets) == [HOST]
     workspace.seed()
     workspace.config["targets"] = "linux-x86_64, linux-aarch64"
-    assert len(layout().plan.targets) == 2
+    assert len(results().plan.targets) == 2
 
 
 def test_a_model_from_a_folder_is_named_by_its_file(workspace):

@@ -3,12 +3,12 @@
 import json
 import re
 
-from ortsmith import files
+from ortsmith.base import files
 from ortsmith.cli.main import main
-from ortsmith.layout import Layout
-from ortsmith.publishing.ledger import Ledger
-from ortsmith.store.runtimes import RuntimeStore
-from ortsmith.store.shelves import FolderShelf
+from ortsmith.pipeline.publishing.ledger import Ledger
+from ortsmith.plan.results import Results
+from ortsmith.runtime.store.backends import FolderBackend
+from ortsmith.runtime.store.runtimes import RuntimeStore
 from support.edits import check_random_edits
 from support.workspaces import HOST, OTHER, rules_in
 
@@ -43,11 +43,11 @@ def test_what_is_removed_leaves_no_trace_and_the_users_files_stay(workspace):
     own |= {f"{HOST}/models/mine.ort", f"{OTHER}/lib/libmine.so"}
     for name in (*own, "logs/convert/mine.log"):
         files.write_text(workspace.results / name, "mine")
-    layout, _ = workspace.seed()
+    results, _ = workspace.seed()
     workspace.run("build")
-    layout = Layout(layout.plan.model_copy(update={"results": workspace.results}))
-    with Ledger.of_benchmarks(layout, OTHER).replacing() as draft:
-        draft.write_text(layout.benchmarks(OTHER), "as the benchmark leaves it")
+    results = Results(results.plan.model_copy(update={"results_folder": workspace.results}))
+    with Ledger.of_benchmarks(results, OTHER).replacing() as draft:
+        draft.write_text(results.benchmarks(OTHER), "as the benchmark leaves it")
 
     del workspace.config["models"]["gone"]
     workspace.config["targets"] = [HOST]
@@ -62,7 +62,7 @@ def test_what_is_removed_leaves_no_trace_and_the_users_files_stay(workspace):
 def test_a_shared_cache_gives_the_library_without_source_and_max_size_refuses_it(workspace, monkeypatch, capsys):
     workspace.put_model("m")
     workspace.config |= {"cache": {"shared": str(workspace.root / "team")}, "build": {"max_size": "700 kB"}}
-    workspace.seed(RuntimeStore(FolderShelf(workspace.root / "team")))
+    workspace.seed(RuntimeStore(FolderBackend(workspace.root / "team")))
     output = workspace.run("build", succeeds=False)
     assert re.search(r"build.max_size: .* 800,000 bytes.*\n +600,000  framework", output)
     assert not (workspace.results / HOST / "lib/libonnxruntime.so").exists()

@@ -1,11 +1,11 @@
 rule build_runtime:
     input:
         ancient(paths.build_inputs),
-        paths.if_void(*layout.runtime_stamps("{target}", "{key}")),
+        paths.if_void(*results.runtime_stamps("{target}", "{key}")),
     output:
-        layout.runtime_stamp("{target}", "{key}", "built"),
+        results.runtime_stamp("{target}", "{key}", "built"),
     log:
-        layout.log("build/{target}-{key}"),
+        results.log("build/{target}-{key}"),
     threads: 64
     shell:
         "{WORKER} build {output:q} {log:q} {wildcards.target:q} --threads {threads}"
@@ -13,11 +13,11 @@ rule build_runtime:
 
 rule restore_runtime:
     input:
-        paths.if_void(*layout.runtime_stamps("{target}", "{key}")),
+        paths.if_void(*results.runtime_stamps("{target}", "{key}")),
     output:
-        layout.runtime_stamp("{target}", "{key}", "restored"),
+        results.runtime_stamp("{target}", "{key}", "restored"),
     log:
-        layout.log("restore/{target}-{key}"),
+        results.log("restore/{target}-{key}"),
     localrule: True
     shell:
         "{WORKER} restore {output:q} {log:q} {wildcards.target:q}"
@@ -30,17 +30,17 @@ for shipping in paths.shipping_rules:
             shipping.name
         input:
             paths.conversions,
-            ancient(layout.publish_stamp),
-            layout.requirements,
+            ancient(results.publish_stamp),
+            results.requirements,
             later.runtime,
             paths.custom_libraries,
-            paths.if_void(layout.ship_stamp("{target}")),
+            paths.if_void(results.ship_stamp("{target}")),
         output:
             shipping.files,
-            layout.shipped("{target}").manifest,
-            done=layout.ship_stamp("{target}"),
+            results.shipped("{target}").manifest,
+            done=results.ship_stamp("{target}"),
         log:
-            layout.log("ship/{target}"),
+            results.log("ship/{target}"),
         wildcard_constraints:
             target=shipping.targets,
         localrule: True

@@ -1,11 +1,11 @@
 rule convert_model:
     input:
         ancient(paths.model_inputs),
-        paths.if_void(layout.conversion_by_id("{model}").record),
+        paths.if_void(results.conversion_by_id("{model}").record),
     output:
-        layout.conversion_by_id("{model}").record,
+        results.conversion_by_id("{model}").record,
     log:
-        layout.log("convert/{model}"),
+        results.log("convert/{model}"),
     shell:
         "{WORKER} convert {output:q} {log:q} {wildcards.model:q}"
 
@@ -13,11 +13,11 @@ rule convert_model:
 rule convert_batch:
     input:
         ancient(paths.converter),
-        paths.if_void(layout.batch_stamp("{batch}")),
+        paths.if_void(results.batch_stamp("{batch}")),
     output:
-        layout.batch_stamp("{batch}"),
+        results.batch_stamp("{batch}"),
     log:
-        layout.log("convert/{batch}"),
+        results.log("convert/{batch}"),
     shell:
         "{WORKER} convert_batch {output:q} {log:q} {wildcards.batch:q}"
 
@@ -28,9 +28,9 @@ rule publish_graphs:
         paths.mended,
     output:
         paths.graphs,
-        done=layout.publish_stamp,
+        done=results.publish_stamp,
     log:
-        layout.log("publish"),
+        results.log("publish"),
     localrule: True
     shell:
         "{WORKER} publish {output.done:q} {log:q}"

@@ -1,8 +1,8 @@
 rule environment:
     output:
-        layout.stamp("environment/{name}", "{key}"),
+        results.stamp("environment/{name}", "{key}"),
     log:
-        layout.log("environment/{name}-{key}"),
+        results.log("environment/{name}-{key}"),
     localrule: True
     shell:
         "{WORKER} environment {output:q} {log:q} {wildcards.name:q}"
@@ -10,9 +10,9 @@ rule environment:
 
 rule fetch_model:
     output:
-        layout.stamp("download", "{model}"),
+        results.stamp("download", "{model}"),
     log:
-        layout.log("download/{model}"),
+        results.log("download/{model}"),
     localrule: True
     shell:
         "{WORKER} fetch_model {output:q} {log:q} {wildcards.model:q}"
@@ -24,7 +24,7 @@ rule fetch_source:
     output:
         paths.source_stamp,
     log:
-        layout.log("source"),
+        results.log("source"),
     localrule: True
     shell:
         "{WORKER} fetch_source {output:q} {log:q}"
@@ -33,7 +33,7 @@ rule fetch_source:
 # It has no output, so it looks at the cache every time it is asked for.
 rule fetch:
     log:
-        layout.log("fetch"),
+        results.log("fetch"),
     localrule: True
     shell:
         "{WORKER} fetch {log:q} {log:q}"

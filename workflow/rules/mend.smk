@@ -2,7 +2,7 @@ rule mend:
     output:
         paths.mend_stamp,
     log:
-        layout.log("mend"),
+        results.log("mend"),
     localrule: True
     shell:
         "{WORKER} mend {output:q} {log:q}"

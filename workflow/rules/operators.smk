@@ -2,13 +2,13 @@
 checkpoint merge_operators:
     input:
         paths.conversions,
-        ancient(layout.publish_stamp),
-        paths.if_void(layout.requirements),
+        ancient(results.publish_stamp),
+        paths.if_void(results.requirements),
     output:
-        layout.operators,
-        done=layout.requirements,
+        results.operators,
+        done=results.requirements,
     log:
-        layout.log("operators"),
+        results.log("operators"),
     localrule: True
     shell:
         "{WORKER} merge {output.done:q} {log:q}"

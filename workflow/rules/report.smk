@@ -1,12 +1,12 @@
 rule write_report:
     input:
-        paths.for_targets(layout.benchmarks),
-        paths.for_targets(layout.benchmark_stamp),
+        paths.for_targets(results.benchmarks),
+        paths.for_targets(results.benchmark_stamp),
     output:
-        report(layout.reports, category="Results"),
-        done=layout.report_stamp,
+        report(results.reports, category="Results"),
+        done=results.report_stamp,
     log:
-        layout.log("report"),
+        results.log("report"),
     localrule: True
     shell:
         "{WORKER} report {output.done:q} {log:q}"
@@ -14,11 +14,11 @@ rule write_report:
 
 rule check_regressions:
     input:
-        layout.report_stamp,
+        results.report_stamp,
     output:
-        layout.gate_stamp,
+        results.gate_stamp,
     log:
-        layout.log("gate"),
+        results.log("gate"),
     localrule: True
     shell:
         "{WORKER} gate {output:q} {log:q}"

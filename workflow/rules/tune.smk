@@ -6,7 +6,7 @@ rule tune_models:
     output:
         paths.tune_stamps,
     log:
-        layout.log("tune"),
+        results.log("tune"),
     threads: workflow.cores  # so that it runs alone
     shell:
         "{WORKER} tune {output[0]:q} {log:q} --threads {threads}"

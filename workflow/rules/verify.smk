@@ -1,11 +1,11 @@
 rule verify_target:
     input:
         paths.shipped_files,
-        layout.ship_stamp("{target}"),
+        results.ship_stamp("{target}"),
     output:
-        layout.verify_stamp("{target}"),
+        results.verify_stamp("{target}"),
     log:
-        layout.log("verify/{target}"),
+        results.log("verify/{target}"),
     threads: 4
     shell:
         "{WORKER} verify {output:q} {log:q} {wildcards.target:q} --threads {threads}"

@@ -5,8 +5,8 @@ import re
 
 from rich.filesize import decimal
 
-from ortsmith.locations import Cache
-from ortsmith.store.upkeep import Usage, prune
+from ortsmith.base.cache import Cache
+from ortsmith.runtime.store.upkeep import Usage, prune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from ortsmith.cli.conversion_options import add_convert_option
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import file_digest
+from ortsmith.cli.operators import add_convert_option
 from ortsmith.config.models import ConvertSettings
-from ortsmith.environments import converter
-from ortsmith.errors import OrtsmithError
-from ortsmith.folders import OPERATORS, Shipped
-from ortsmith.keys import file_digest
-from ortsmith.locations import Cache
-from ortsmith.manifest import Manifest
-from ortsmith.operators.parse import read_operators
-from ortsmith.targets import TARGETS, Family
+from ortsmith.config.targets import TARGETS, Family
+from ortsmith.plan.manifest import Manifest, ShippedFolder
+from ortsmith.plan.operators.parse import read_operators
+from ortsmith.plan.requirement import OPERATORS
+from ortsmith.tools.environments import converter
 
 if TYPE_CHECKING:
-    from ortsmith.operators.ort_file import OrtFile
+    from ortsmith.models.ort.ort_file import OrtFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if others:
         raise OrtsmithError(f"{args.results} holds several versions of ONNX Runtime. Check one target at a time.")
     converter.activate(Cache.of_user(), version)
-    from ortsmith.models.needs import model_needs  # needs the converter environment
+    from ortsmith.models.checks.needs import model_needs  # needs the converter environment
 
     needs = cache(partial(model_needs, args.model))
     failed = False
@@ -54,14 +54,14 @@ def run(args: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _shipped_folders(results: Path) -> list[Shipped]:
+def _shipped_folders(results: Path) -> list[ShippedFolder]:
     for folders in ([results], sorted(results.glob("*/"))):
-        if found := [shipped for shipped in map(Shipped, folders) if shipped.manifest.is_file()]:
+        if found := [shipped for shipped in map(ShippedFolder, folders) if shipped.manifest.is_file()]:
             return found
     raise OrtsmithError(f"{results} holds no `manifest.json`. Name `results`, or a folder like `results/linux-x86_64`.")
 
 
-def _read_manifest(shipped: Shipped) -> Manifest:
+def _read_manifest(shipped: ShippedFolder) -> Manifest:
     try:
         manifest = Manifest.read(shipped.manifest)
     except ValidationError as error:
@@ -75,7 +75,7 @@ def _read_manifest(shipped: Shipped) -> Manifest:
     return manifest
 
 
-def _unfit(shipped: Shipped, manifest: Manifest) -> str | None:
+def _unfit(shipped: ShippedFolder, manifest: Manifest) -> str | None:
     if manifest.verification.status == "failed":
         return f"this runtime failed its verification, so nothing is promised of it. See {shipped.manifest}."
     library = replace(shipped, library_name=TARGETS[manifest.target].library).library
@@ -86,10 +86,14 @@ def _unfit(shipped: Shipped, manifest: Manifest) -> str | None:
 
 
 def _missing(
-    needs: Callable[[ConvertSettings, Family], "OrtFile"], path: Path, shipped: Shipped, manifest: Manifest, level: str
+    needs: Callable[[ConvertSettings, Family], "OrtFile"],
+    path: Path,
+    shipped: ShippedFolder,
+    manifest: Manifest,
+    level: str,
 ) -> list[str]:
-    from ortsmith.models.needs import onnx_needs  # these need the converter environment
-    from ortsmith.operators.coverage import lacking
+    from ortsmith.models.checks.coverage import lacking
+    from ortsmith.models.checks.needs import onnx_needs  # these need the converter environment
 
     style = manifest.style or ("Runtime" if manifest.features.extended else "Fixed")
     family = TARGETS[manifest.target].family

@@ -12,26 +12,26 @@ from pathlib import Path
 
 from rich.filesize import decimal
 
-from ortsmith import files, host, processes, seals
-from ortsmith.addresses import redacted
+from ortsmith.base import host, locks, processes, seals
+from ortsmith.base.addresses import redacted
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import DEFAULT_CONFIG, load_config
-from ortsmith.environments.conda import environment_prefix
-from ortsmith.errors import OrtsmithError
-from ortsmith.host_limits import check_c_library
-from ortsmith.locations import Cache
-from ortsmith.models import fetch
-from ortsmith.plan import Plan
-from ortsmith.planning import make_plan
-from ortsmith.platforms import platform_of
-from ortsmith.platforms.android import Android
-from ortsmith.sources import debian, prepare
-from ortsmith.store.shelves import shelf_at
-from ortsmith.targets import host_target
+from ortsmith.config.targets import host_target
+from ortsmith.models.origin import fetch
+from ortsmith.pipeline.planning import make_plan
+from ortsmith.pipeline.refusals import check_c_library
+from ortsmith.plan.plan import Plan
+from ortsmith.runtime.store.backends import backend_at
+from ortsmith.tools.environments.conda import environment_prefix
+from ortsmith.tools.platforms.android import Android
+from ortsmith.tools.platforms.registry import platform_of
+from ortsmith.tools.sources import debian, prepare
 
 NEEDED_MEMORY = 2 * 10**9
+MOVE_CACHE = "Set ORTSMITH_CACHE to another folder."
 # A first run installs the toolchain and unpacks the source. Later ones add objects.
 NEEDED_DISK = {"first": 4 * 10**9, "later": 10**9}
-MOVE_CACHE = "Set ORTSMITH_CACHE to another folder."
 
 
 class Caution(OrtsmithError):
@@ -99,7 +99,7 @@ def _snakemake() -> str:
 def _cache(cache: Cache) -> str:
     try:
         cache.root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=cache.root) as folder, files.locked(Path(folder, "program")):
+        with tempfile.TemporaryDirectory(dir=cache.root) as folder, locks.locked(Path(folder, "program")):
             program = Path(folder, "program")
             program.write_text("#!/bin/sh\n", encoding="utf-8")
             program.chmod(0o755)
@@ -154,7 +154,7 @@ def _compiler(plan: Plan) -> str:
     ndks = {each.ndk for each in platforms if isinstance(each, Android)}
     for ndk in ndks:
         processes.run([ndk.llvm / "bin/clang", "--version"], "The NDK's clang does not start. Install the NDK again")
-    others = [] if len(plan.android_targets) == len(platforms) else [_own_compiler(plan)]
+    others = [] if all(isinstance(each, Android) for each in platforms) else [_own_compiler(plan)]
     return "; ".join([*others, *(f"NDK {ndk.revision} in {ndk.folder}" for ndk in ndks)])
 
 
@@ -176,7 +176,7 @@ def _shared_cache(plan: Plan) -> str:
     if not settings.shared:
         return "none set"
     try:
-        shelf_at(settings.shared).check(writable=settings.push)
+        backend_at(settings.shared).check(writable=settings.push)
     except Exception as error:  # Each fsspec backend has errors of its own.
         raise Caution(
             f"Runs go on even if it cannot be used: {error}. Check `cache.shared` and `cache.push`."

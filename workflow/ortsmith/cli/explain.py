@@ -7,11 +7,11 @@ import argparse
 from pathlib import Path
 
 from ortsmith.config.load import DEFAULT_CONFIG, load_config
-from ortsmith.explain.changes import describe_changes
-from ortsmith.explain.needs import describe_need
-from ortsmith.explain.sizes import describe_sizes
-from ortsmith.explain.state import State
-from ortsmith.planning import make_plan
+from ortsmith.pipeline.explain.changes import describe_changes
+from ortsmith.pipeline.explain.needs import describe_need
+from ortsmith.pipeline.explain.sizes import describe_sizes
+from ortsmith.pipeline.explain.state import State
+from ortsmith.pipeline.planning import make_plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,10 @@ import argparse
 import tempfile
 from pathlib import Path
 
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.schema import Config
-from ortsmith.environments import converter
-from ortsmith.errors import OrtsmithError
-from ortsmith.locations import Cache
+from ortsmith.tools.environments import converter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> int:
     if args.output.exists():
         raise OrtsmithError(f"{args.output} exists. Name a new file.")
     converter.activate(Cache.of_user(), Config().onnxruntime)
-    from ortsmith.training.export import export_model  # needs the converter environment
+    from ortsmith.models.training.export import export_model  # needs the converter environment
 
     with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
         changed = export_model(args.model, args.checkpoint, args.output, Path(scratch))

@@ -6,8 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ortsmith import files
-from ortsmith.locations import PROJECT
+from ortsmith.base import files
+from ortsmith.base.package import PROJECT
 
 CONFIG = Path("config/config.yaml")
 

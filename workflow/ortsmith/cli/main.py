@@ -6,7 +6,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.base.errors import OrtsmithError, did_you_mean
 
 COMMANDS = ("init", "run", "doctor", "explain", "operators", "check", "export", "cache")
 

@@ -5,16 +5,15 @@ import re
 from pathlib import Path
 from typing import get_args
 
-from ortsmith import files
-from ortsmith.cli.conversion_options import add_convert_option
+from ortsmith.base import files
+from ortsmith.base.cache import Cache
+from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.models import ConvertSettings
 from ortsmith.config.schema import Config
-from ortsmith.environments import converter
-from ortsmith.errors import OrtsmithError
-from ortsmith.locations import Cache
-from ortsmith.operators.borrowed import with_borrowed_types
-from ortsmith.operators.required import RequiredOperators, union
-from ortsmith.targets import Family
+from ortsmith.config.targets import Family
+from ortsmith.plan.operators.implied_types import with_implied_types
+from ortsmith.plan.operators.required import RequiredOperators, union
+from ortsmith.tools.environments import converter
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -68,18 +67,28 @@ def _check_output(output: Path, inputs: list[Path]) -> None:
 
 
 def _combined(paths: list[Path], args: argparse.Namespace) -> RequiredOperators:
-    from ortsmith.models.needs import operators_in  # needs the converter environment
+    from ortsmith.models.checks.needs import operators_in  # needs the converter environment
 
     settings = ConvertSettings(style=args.style, level=args.level)
     families = [args.family] if args.family else get_args(Family)
     required = union(part for path in paths for part in operators_in(path, settings, families))
-    return required.without_types() if args.no_types else with_borrowed_types(required)
+    return required.without_types() if args.no_types else with_implied_types(required)
 
 
 def _compare(first: RequiredOperators, second: RequiredOperators) -> int:
-    from ortsmith.operators.coverage import missing_operators  # needs the converter environment
+    from ortsmith.models.checks.coverage import missing_operators  # needs the converter environment
 
     lines = [f"< {line}" for line in missing_operators(first, second)]
     lines += [f"> {line}" for line in missing_operators(second, first)]
     print("\n".join(lines) or "Both need the same operators and types.")
     return 1 if lines else 0
+
+
+def add_convert_option(parser: argparse.ArgumentParser, name: str) -> None:
+    field = ConvertSettings.model_fields[name]
+    parser.add_argument(
+        f"--{name}",
+        choices=get_args(field.annotation),
+        default=field.default,
+        help=f"`convert.{name}` for .onnx models (default: %(default)s)",
+    )

@@ -1,1 +1,1 @@
-"""The settings users write, and their strict loader."""
+"""What the user may write, its strict loader, and the table of targets."""

@@ -12,11 +12,11 @@ from pydantic import (
     model_validator,
 )
 
-from ortsmith.config.build import Provider
+from ortsmith.config.build import ProviderName
 from ortsmith.config.models import Level
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
-ProviderMode = Literal[Provider, "auto"]
+ProviderMode = Literal[ProviderName, "auto"]
 ModelLoading = Literal["path", "mapped"]
 ExecutionMode = Literal["sequential", "parallel"]
 Threads = Annotated[PositiveInt, Field(le=1024)]

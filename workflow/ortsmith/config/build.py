@@ -8,15 +8,15 @@ from pydantic import (
     model_validator,
 )
 
-from ortsmith.addresses import Address
+from ortsmith.base.addresses import Address
+from ortsmith.base.keys import Sha256
 from ortsmith.config.custom import CMakeName
-from ortsmith.config.models import Sha256
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
-Format = Literal["shared", "static", "wheel", "aar"]
+FormatName = Literal["shared", "static", "wheel", "aar"]
 PythonVersion = Literal["3.10", "3.11", "3.12", "3.13"]
 Switch = bool | Literal["auto"]
-Provider = Literal["cpu", "xnnpack", "nnapi", "qnn"]
+ProviderName = Literal["cpu", "xnnpack", "nnapi", "qnn"]
 
 
 class SourceSettings(Settings):
@@ -40,14 +40,14 @@ class BuildSettings(Settings):
     """How the runtime is compiled."""
 
     exceptions: bool = True
-    """`false` is smaller, but errors abort the process."""
-    formats: Annotated[tuple[Format, ...], *one_or_more(Format)] = ("shared",)
+    """`false` is smaller, but some errors abort the process."""
+    formats: Annotated[tuple[FormatName, ...], *one_or_more(FormatName)] = ("shared",)
     """What to ship. Each target gets those that exist for it. `aar` packs the Android targets with the Java API."""
     python_versions: Annotated[tuple[PythonVersion, ...], *one_or_more(PythonVersion, min_length=0)] = ()
     """The CPython versions that get a `wheel`. Without any, the one that runs ortsmith."""
     embed_models: bool = False
     """Also ship each model as a C array."""
-    providers: Annotated[tuple[Provider, ...], *one_or_more(Provider, min_length=0)] = ()
+    providers: Annotated[tuple[ProviderName, ...], *one_or_more(ProviderName, min_length=0)] = ()
     """Execution providers besides the CPU's. `nnapi` and `qnn` are built only for Android. Implies `Runtime` style."""
     kind: Literal["auto", "minimal", "extended", "full"] = "auto"
     """`extended` optimizes at load, and `full` also loads `.onnx` files. `auto` is the smallest that suffices."""
@@ -73,7 +73,7 @@ class BuildSettings(Settings):
     """The root under which `g++-arm-linux-gnueabihf` is installed, for `linux-armv7`. Needed except on Debian."""
 
     @property
-    def accelerators(self) -> list[Provider]:
+    def accelerators(self) -> list[ProviderName]:
         return sorted(set(self.providers) - {"cpu"})
 
     @model_validator(mode="after")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from ortsmith.errors import OrtsmithError
+from ortsmith.base.errors import OrtsmithError
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 20

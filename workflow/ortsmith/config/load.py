@@ -13,10 +13,10 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from ortsmith.base.errors import OrtsmithError, did_you_mean
 from ortsmith.config.document import Document, Location, parse_document, read_document
 from ortsmith.config.schema import Config
 from ortsmith.config.settings import Settings
-from ortsmith.errors import OrtsmithError, did_you_mean
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 SHOWN_PROBLEMS = 10

@@ -21,8 +21,6 @@ Names = Annotated[tuple[str, ...], *one_or_more(str, min_length=0)]
 Weighted = Literal["MatMul", "Gemm", "Conv", "Gather", "Attention", "LSTM"]
 
 INTERFACE = ("keep_outputs", "top_k", "fix_shapes", "fix_dimensions")
-LOSSY = ("dynamic_int8", "static_int8", "weights_int8", "weights_int4", "fp16")
-SWITCHES = ("simplify", "fuse_transformer", "nchwc")
 
 
 class Auto(Settings):
@@ -111,15 +109,19 @@ class Step(Settings):
         return next(name for name, value in self if value is not None)
 
     @property
+    def options(self) -> Any:
+        return getattr(self, self.name)
+
+    @property
     def is_lossy(self) -> bool:
-        return self.name in LOSSY
+        return isinstance(self.options, Lossy)
 
     @property
     def kept_float(self) -> tuple[str, ...]:
-        return tuple(getattr(getattr(self, self.name), "keep_float", ()))
+        return tuple(getattr(self.options, "keep_float", ()))
 
     def keeping_float(self, nodes: Sequence[str]) -> Self:
-        options = getattr(self, self.name).model_copy(update={"keep_float": tuple(nodes)})
+        options = self.options.model_copy(update={"keep_float": tuple(nodes)})
         return self.model_copy(update={self.name: options})
 
     def __str__(self) -> str:
@@ -133,7 +135,7 @@ class Step(Settings):
 
     @model_serializer(mode="wrap")
     def _as_written(self, _: SerializerFunctionWrapHandler) -> Any:
-        value = getattr(self, self.name)
+        value = self.options
         options = value.model_dump(exclude_defaults=True) if isinstance(value, Settings) else value
         return self.name if options is True or options == {} else {self.name: options}
 
@@ -144,7 +146,8 @@ class Step(Settings):
             return value
         if value in (*INTERFACE, "opset"):
             raise ValueError(f"`{value}` needs a value: write `{value}: ...`")
-        return {value: True if value in SWITCHES else {}}
+        is_switch = value in cls.model_fields and cls.model_fields[value].annotation == bool | None
+        return {value: True if is_switch else {}}
 
     @model_validator(mode="after")
     def _one_transform(self) -> Self:

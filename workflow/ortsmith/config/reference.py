@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.package import PROJECT
 from ortsmith.config.schema import Config
-from ortsmith.locations import PROJECT
 
 Schema = dict[str, Any]
 

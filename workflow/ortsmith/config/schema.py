@@ -1,7 +1,7 @@
 """The whole config. The JSON Schema and the reference page are generated from it."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import (
     Field,
@@ -9,31 +9,18 @@ from pydantic import (
     field_validator,
 )
 
-from ortsmith.config.android import AndroidSettings
-from ortsmith.config.apple import AppleSettings
 from ortsmith.config.benchmark import BenchmarkSettings, DeviceSettings
 from ortsmith.config.build import BuildSettings, CacheSettings, SourceSettings
 from ortsmith.config.custom import CustomLibrary, LibraryName
 from ortsmith.config.models import ConvertSettings, ModelSettings
+from ortsmith.config.platforms import AndroidSettings, AppleSettings
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
+from ortsmith.config.targets import TARGETS
 
-TargetName = Literal[
-    "host",
-    "linux-x86_64",
-    "linux-aarch64",
-    "linux-armv7",
-    "android-arm64-v8a",
-    "android-armeabi-v7a",
-    "android-x86_64",
-    "android-x86",
-    "wasm32",
-    "windows-x86_64",
-    "windows-arm64",
-    "macos-arm64",
-    "macos-x86_64",
-    "ios-arm64",
-    "ios-simulator-arm64",
-]
+if TYPE_CHECKING:
+    TargetName = str
+else:
+    TargetName = Literal[("host", *TARGETS)]
 
 
 class Config(Settings):
@@ -64,13 +51,6 @@ class Config(Settings):
     """The folder that records what `optimize: auto` chose. Commit it."""
     devices: dict[str, DeviceSettings] = {}
     """Other machines to verify and benchmark on, by name. Local and emulated devices need no entry."""
-
-    @field_validator("build")
-    @classmethod
-    def _aar_has_a_target(cls, build: BuildSettings, info: ValidationInfo) -> BuildSettings:
-        if "aar" in build.formats and not any("android" in name for name in info.data.get("targets", ["android"])):
-            raise ValueError("the `aar` format needs an Android target: add `android-arm64-v8a` to `targets`")
-        return build
 
     @field_validator("convert")
     @classmethod

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
-from ortsmith.record import Record
+from ortsmith.base.records import Record
 
 
 def _as_meant(path: Path) -> Path:

@@ -1,1 +1,1 @@
-"""The forms that a runtime is shipped in besides the shared library: a static archive and Python wheels."""
+"""The forms that a runtime is shipped in: one module or package each."""

@@ -1,9 +1,18 @@
 """Models as C arrays."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from ortsmith import files
+from ortsmith.base import files
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.config.load import LoadedConfig
+from ortsmith.config.schema import Config
+from ortsmith.formats.finders import Linking
+from ortsmith.formats.format import Format
+from ortsmith.plan.plan import PlannedModel
+from ortsmith.plan.results import Draft
+from ortsmith.plan.shipment import Shipment
 
 HEADER = "onnxruntime_models.h"
 BYTES_PER_LINE = 1024
@@ -13,6 +22,47 @@ ALIGNMENT = 64
 # A string compiles many times faster than a list of numbers, in a fraction of the memory.
 # Three digits end an escape whatever follows, and `?` could start a trigraph.
 _SPELLINGS = [chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in range(256)]
+
+
+_MODEL = """\
+add_library(onnxruntime::model_{name} INTERFACE IMPORTED)
+set_target_properties(onnxruntime::model_{name} PROPERTIES
+  INTERFACE_SOURCES "${{_onnxruntime}}/models/{name}.c"
+  INTERFACE_INCLUDE_DIRECTORIES "${{_onnxruntime}}/include")
+"""
+_ENABLE_C = """\
+# A C++ project would silently leave out the models' sources.
+if(NOT CMAKE_C_COMPILER_LOADED)
+  enable_language(C)
+endif()
+"""
+
+
+class Arrays(Format):
+    name = "arrays"
+
+    def is_asked(self, config: Config) -> bool:
+        return config.build.embed_models
+
+    def check(self, loaded: LoadedConfig, models: Collection[PlannedModel]) -> None:
+        embedded: dict[str, PlannedModel] = {}
+        for model in models if self.is_asked(loaded.config) else ():
+            name = array_name(model.slug)
+            if (other := embedded.setdefault(name, model)) is not model:
+                raise OrtsmithError(
+                    f"{model.where}: this model and {other.name} would both be `{name}` in C. Rename one of them."
+                )
+
+    def ship(self, shipment: Shipment, draft: Draft) -> None:
+        shipped, slugs = shipment.shipped, shipment.plan.models
+        draft.write_text(shipped.folder / "include" / HEADER, header(map(array_name, slugs)))
+        for slug in slugs:
+            model, name = draft.at(shipped.model(slug)), array_name(slug)
+            write_array(name, model, model.with_name(f"{name}.c"))
+
+    def linking(self, shipment: Shipment) -> Linking:
+        models = (_MODEL.format(name=array_name(slug)) for slug in shipment.plan.models)
+        return Linking(self.name, "\n".join([_ENABLE_C, *models]))
 
 
 def header(names: Iterable[str]) -> str:
@@ -35,3 +85,8 @@ def write_array(name: str, model: Path, source: Path) -> None:
         while line := data.read(BYTES_PER_LINE):
             text.write(f'\n"{line.decode("latin-1").translate(_SPELLINGS)}"')
         text.write(";\n")
+
+
+def array_name(slug: str) -> str:
+    """A model's name in C and CMake."""
+    return re.sub(r"\W", lambda match: "_" if match[0].isascii() else f"u{ord(match[0]):x}", slug, flags=re.ASCII)

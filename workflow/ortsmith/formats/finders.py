@@ -1,14 +1,10 @@
 """The CMake package and the pkg-config files. Their paths are relative, so the folder can move."""
 
 import re
-from collections.abc import Iterable
-
-from ortsmith.folders import ARCHIVE, LIBRARY
-from ortsmith.formats.choice import Formats
-from ortsmith.outcomes import Runtime
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 _ALWAYS_LINKED = ("c", "gcc_s")
-
 _PACKAGE = """\
 if(TARGET onnxruntime::onnxruntime)
   return()
@@ -26,18 +22,6 @@ set_target_properties(onnxruntime::{name} PROPERTIES
   IMPORTED_LOCATION "${{_onnxruntime}}/lib/{file}"
   INTERFACE_INCLUDE_DIRECTORIES "${{_onnxruntime}}/include"
   {properties})
-"""
-_MODEL = """\
-add_library(onnxruntime::model_{name} INTERFACE IMPORTED)
-set_target_properties(onnxruntime::model_{name} PROPERTIES
-  INTERFACE_SOURCES "${{_onnxruntime}}/models/{name}.c"
-  INTERFACE_INCLUDE_DIRECTORIES "${{_onnxruntime}}/include")
-"""
-_ENABLE_C = """\
-# A C++ project would silently leave out the models' sources.
-if(NOT CMAKE_C_COMPILER_LOADED)
-  enable_language(C)
-endif()
 """
 _VERSION = """\
 set(PACKAGE_VERSION {version})
@@ -66,31 +50,32 @@ Libs: {libraries}
 
 
 def system_libraries(needs: Iterable[str]) -> list[str]:
-    """What a C program links beside the archive, given what the shared library loads."""
+    """What a C program links beside an archive, given what the shared library loads."""
     names = (match[1] for match in map(re.compile(r"lib(.+?)\.so").match, needs) if match)
     return [name for name in names if name not in _ALWAYS_LINKED]
 
 
-def finder_files(runtime: Runtime, formats: Formats, arrays: Iterable[str]) -> dict[str, str]:
-    """Texts by their path in the shipped folder. `arrays` are the C names of the embedded models."""
-    targets, libraries = [], {}
-    if formats.shared:
-        soname = f"IMPORTED_SONAME {runtime.soname or LIBRARY}"
-        targets.append(_LIBRARY.format(name="shared", kind="SHARED", file=LIBRARY, properties=soname))
-        libraries["libonnxruntime"] = "-L${libdir} -lonnxruntime"
-    if formats.static:
-        system = system_libraries(runtime.needs)
-        linked = f'INTERFACE_LINK_LIBRARIES "{";".join(system)}"'
-        targets.append(_LIBRARY.format(name="static", kind="STATIC", file=ARCHIVE, properties=linked))
-        static = " ".join([f"${{libdir}}/{ARCHIVE}", *(f"-l{name}" for name in system)])
-        libraries = {"libonnxruntime": static, "libonnxruntime-static": static} | libraries
-    if models := [_MODEL.format(name=name) for name in arrays]:
-        targets += [_ENABLE_C, *models]
-    package = _PACKAGE.format(targets="\n".join(targets), preferred="shared" if formats.shared else "static")
+class Linking(NamedTuple):
+    name: str
+    cmake: str
+    """Its part of the package."""
+    libraries: str = ""
+    """For pkg-config, if it is a form of the runtime."""
+
+
+def imported_library(name: str, file: str, properties: str) -> str:
+    return _LIBRARY.format(name=name, kind=name.upper(), file=file, properties=properties)
+
+
+def finder_files(version: str, linkings: Sequence[Linking]) -> dict[str, str]:
+    """Texts by their path in the shipped folder. The first form of the runtime is the one that projects get."""
+    forms = [each for each in linkings if each.libraries]
+    package = _PACKAGE.format(targets="\n".join(each.cmake for each in linkings), preferred=forms[0].name)
+    libraries = {"": forms[0].libraries} | {f"-{each.name}": each.libraries for each in forms if each.name != "shared"}
     return {
         "lib/cmake/onnxruntime/onnxruntimeConfig.cmake": package,
-        "lib/cmake/onnxruntime/onnxruntimeConfigVersion.cmake": _VERSION.format(version=runtime.onnxruntime),
+        "lib/cmake/onnxruntime/onnxruntimeConfigVersion.cmake": _VERSION.format(version=version),
     } | {
-        f"lib/pkgconfig/{name}.pc": _PKG_CONFIG.format(version=runtime.onnxruntime, libraries=flags)
-        for name, flags in libraries.items()
+        f"lib/pkgconfig/libonnxruntime{suffix}.pc": _PKG_CONFIG.format(version=version, libraries=flags)
+        for suffix, flags in libraries.items()
     }

@@ -1,60 +1,42 @@
-"""What the formats put in a shipped folder."""
+"""Putting a target's runtime in its shipped folder, in each of its formats."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
-from ortsmith.folders import LIBRARY, RuntimeFolder
-from ortsmith.formats import arrays
-from ortsmith.formats.choice import ELF_TARGETS, array_name
 from ortsmith.formats.finders import finder_files
-from ortsmith.job import Job
-from ortsmith.outcomes import Runtime
-from ortsmith.publishing.ledger import Draft
+from ortsmith.formats.registry import asked_formats, formats_of
+from ortsmith.formats.shared import Shared
+from ortsmith.plan.results import Draft, Results
+from ortsmith.plan.shipment import Shipment
 
 
-@dataclass(frozen=True)
-class Contents:
-    """Each field is by destination."""
+def shipped_outputs(results: Results, target: str) -> list[Path]:
+    """The files of a shipped folder that are known from the plan, besides the manifest."""
+    formats = formats_of(results.plan.targets[target])
+    return [
+        *(path for each in formats for path in each.outputs(results.shipped(target))),
+        *results.shipped_files(target),
+    ]
 
-    copies: dict[Path, Path]
-    texts: dict[Path, str]
-    links: dict[Path, str]
-    embedded: dict[Path, Path]
-    """The shipped model of each C source."""
 
-    @classmethod
-    def of(cls, job: Job, source: RuntimeFolder, runtime: Runtime) -> Self:
-        formats, shipped = job.formats, job.layout.shipped(job.subject)
-        is_linked = formats.shared or formats.static
-        left_out = [] if formats.shared else [source.library, source.symbols]
-        left_out += [] if is_linked else [source.shipped / "include"]
-        places = {path: shipped.folder / path.relative_to(source.shipped) for path in source.shipped.rglob("*")}
-        places |= {path: job.layout.symbols(job.subject).with_name(path.name) for path in source.folder.glob("*.debug")}
-        copies = {
-            place: path
-            for path, place in places.items()
-            if path.is_file() and not any(map(path.is_relative_to, left_out))
-        }
-        slugs = {array_name(slug): slug for slug in job.plan.models if job.plan.config.build.embed_models}
-        texts = finder_files(runtime, formats, slugs) if is_linked and job.subject in ELF_TARGETS else {}
-        texts |= {f"include/{arrays.HEADER}": arrays.header(slugs)} if slugs else {}
-        # The name that a linked program asks the loader for.
-        has_link = formats.shared and runtime.soname not in ("", LIBRARY)
-        return cls(
-            copies,
-            {shipped.folder / name: text for name, text in texts.items()},
-            {shipped.library.with_name(runtime.soname): LIBRARY} if has_link else {},
-            {shipped.model(slug).with_name(f"{name}.c"): shipped.model(slug) for name, slug in slugs.items()},
-        )
+def bundles(results: Results) -> list[Path]:
+    return [path for each in asked_formats(results.plan.config) for path in each.bundles(results)]
 
-    def write(self, draft: Draft) -> None:
-        """The models must be in the draft."""
-        for destination, path in self.copies.items():
-            draft.copy(path, destination)
-        for path, text in self.texts.items():
-            draft.write_text(path, text)
-        for link, name in self.links.items():
-            draft.at(link).symlink_to(name)
-        for source, model in self.embedded.items():
-            arrays.write_array(source.stem, draft.at(model), draft.at(source))
+
+def ship_formats(shipment: Shipment, draft: Draft) -> None:
+    """The models must be in the draft."""
+    source, shipped, formats = shipment.runtime, shipment.shipped, formats_of(shipment.planned)
+    linkings = [linking for each in formats if (linking := each.linking(shipment))]
+    is_linked = any(linking.libraries for linking in linkings)
+    left_out = [] if Shared.name in shipment.planned.formats else [source.library, source.symbols]
+    left_out += [] if is_linked else [source.shipped / "include"]
+    symbols = shipment.results.symbols(shipment.name)
+    places = {path: shipped.folder / path.relative_to(source.shipped) for path in source.shipped.rglob("*")}
+    places |= {path: symbols.with_name(path.name) for path in source.folder.glob("*.debug")}
+    for path, place in places.items():
+        if path.is_file() and not any(map(path.is_relative_to, left_out)):
+            draft.copy(path, place)
+    if is_linked and shipment.target.is_elf:
+        for name, text in finder_files(shipment.plan.config.onnxruntime, linkings).items():
+            draft.write_text(shipped.folder / name, text)
+    for each in formats:
+        each.ship(shipment, draft)

@@ -1,1 +1,1 @@
-"""Everything done to one model, from its origin to its `.ort` files."""
+"""One model, from its origin to its `.ort` files."""

@@ -1,1 +1,1 @@
-"""From ONNX Runtime's sources to a library."""
+"""A requirement in, a library out."""

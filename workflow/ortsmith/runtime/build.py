@@ -2,18 +2,20 @@
 
 import gzip
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ortsmith import files
-from ortsmith.errors import OrtsmithError
-from ortsmith.folders import RuntimeFolder
-from ortsmith.outcomes import Runtime, Sizes
-from ortsmith.runtime import elf, native, vendor, webassembly
-from ortsmith.runtime.fast.engine import build_fast
-from ortsmith.runtime.linked import Linked, UnsupportedTree
-from ortsmith.runtime.order import Order
+from ortsmith.base import files, locks, seals
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.plan.runtime import Runtime, RuntimeFolder, Sizes
+from ortsmith.runtime import elf
+from ortsmith.runtime.fast.engine import Product, build_fast
+from ortsmith.runtime.finish import FINISHERS
+from ortsmith.runtime.request import BuildRequest, Linked, UnsupportedTree
+from ortsmith.runtime.store.runtimes import RuntimeStore
 from ortsmith.runtime.upstream import build_upstream
-from ortsmith.sources.tree import API, NOTICES
+from ortsmith.tools.sources.tree import API, NOTICES
 
 HEADERS = (f"{API}/onnxruntime_*.h",)
 SECTIONS = {
@@ -25,48 +27,60 @@ SECTIONS = {
 log = logging.getLogger(__name__)
 
 
-def build_runtime(order: Order, runtime: RuntimeFolder) -> None:
+def obtain_runtime(request: BuildRequest, runtime: RuntimeFolder, products: Sequence[Product] = ()) -> None:
+    """Compiles it, unless a cache has it or another run has just done so."""
+    store, key = RuntimeStore.of(request.plan), request.requirement.runtime_key(request.planned)
+    with locks.locked(request.plan.cache.builds / "locks" / key):
+        files.remove(runtime.folder)
+        if not store.restore(key, runtime.folder):
+            build_runtime(request, runtime, products)
+            store.save(key, runtime.folder)
+    seals.seal(runtime.folder)
+
+
+def build_runtime(request: BuildRequest, runtime: RuntimeFolder, products: Sequence[Product] = ()) -> None:
     runtime.library.parent.mkdir(parents=True)
-    linked = _link(order, runtime.folder.resolve() / runtime.library.name)
-    _copy_headers_and_notices(order, runtime.shipped)
-    target = order.planned.target
-    finish = native.finish if target.is_elf else webassembly.finish if target.system == "wasm" else vendor.finish
-    dynamic = finish(order, linked.library, runtime)
+    linked = _link(request, runtime.folder.resolve() / runtime.library.name, products)
+    _copy_headers_and_notices(request, runtime.shipped)
+    target = request.planned.target
+    dynamic = FINISHERS[target.binary](request, linked.library, runtime)
+    for product in products:
+        product.finish(request, runtime, dynamic.needs)
     Runtime(
-        key=order.requirement.runtime_key(order.planned),
-        ingredients=order.requirement.ingredients(order.planned),
-        onnxruntime=order.plan.config.onnxruntime,
-        source=order.sources.record,
-        toolchain=order.toolchain.version(),
+        key=request.requirement.runtime_key(request.planned),
+        ingredients=request.requirement.ingredients(request.planned),
+        onnxruntime=request.plan.config.onnxruntime,
+        source=request.sources.record,
+        toolchain=request.toolchain.version(),
         engine=linked.engine,
-        flags=(*linked.flags, *(f"-D{name}={value}" for name, value in order.settings.cmake_defines.items())),
-        shortcuts=linked.shortcuts,
+        flags=(*linked.flags, *(f"-D{name}={value}" for name, value in request.settings.cmake_defines.items())),
+        edits=linked.edits,
         soname=dynamic.soname,
         needs=dynamic.needs,
         sizes=_sizes(runtime.library, linked, target.is_elf),
     ).write(runtime.record)
 
 
-def _link(order: Order, library: Path) -> Linked:
-    if order.settings.engine == "fast" and order.planned.target.host_system == "linux":
-        try:
-            return build_fast(order, library)
-        except UnsupportedTree as reason:
-            if order.formats.static or order.formats.pythons:
-                raise OrtsmithError(
-                    f"build.formats: only the fast engine makes `static` and `wheel`, and it cannot build this "
-                    f"ONNX Runtime: {reason}. Use `shared`, or another version."
-                ) from reason
-            log.warning("%s: %s. Building the plain way, with build.py.", order.planned.target.name, reason)
-            linked = build_upstream(order, library)
-            return Linked(library, linked.engine, linked.flags, {"fast engine": f"skipped: {reason}"})
-    return build_upstream(order, library)
+def _link(request: BuildRequest, library: Path, products: Sequence[Product]) -> Linked:
+    if request.settings.engine != "fast" or not request.platform.has_fast_engine:
+        return build_upstream(request, library)
+    try:
+        return build_fast(request, library, products)
+    except UnsupportedTree as reason:
+        if products:
+            raise OrtsmithError(
+                f"build.formats: only the fast engine makes `{products[0].name}`, and it cannot build this "
+                f"ONNX Runtime: {reason}. Use `shared`, or another version."
+            ) from reason
+        log.warning("%s: %s. Building the plain way, with build.py.", request.planned.target.name, reason)
+        linked = build_upstream(request, library)
+        return replace(linked, edits=linked.edits | {"fast engine": f"skipped: {reason}"})
 
 
-def _copy_headers_and_notices(order: Order, shipped: Path) -> None:
-    root, providers = order.sources.root, ("cpu", *order.requirement.features.providers)
+def _copy_headers_and_notices(request: BuildRequest, shipped: Path) -> None:
+    root, providers = request.sources.root, ("cpu", *request.requirement.features.providers)
     patterns = (*HEADERS, *(f"include/onnxruntime/core/providers/{name}/*.h" for name in providers))
-    for pattern in () if order.planned.target.system == "wasm" else patterns:
+    for pattern in patterns if request.platform.has_headers else ():
         for header in root.glob(pattern):
             files.copy(header, shipped / "include" / header.name)
     for name in NOTICES:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from ortsmith.errors import OrtsmithError, did_you_mean
+from ortsmith.base.errors import OrtsmithError, did_you_mean
 
 # What `build.py` derives from our flags. Set behind our back, the manifest would describe another library.
 DECIDED_BY = {

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from ortsmith import processes
-from ortsmith.outcomes import KernelGroups
-from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.base import processes
+from ortsmith.plan.runtime import KernelGroups
 from ortsmith.runtime.fast.compiler import Object
 from ortsmith.runtime.fast.names import Kernel
 from ortsmith.runtime.fast.symbols import LOCAL, Reach, demangle
+from ortsmith.tools.platforms.toolchain import Toolchain
 
 COMPONENTS = {
     "onnxruntime_providers": "kernels",

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Executor, as_completed
 
-from ortsmith.errors import OrtsmithError
-from ortsmith.runtime.fast import dispatch
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.runtime.edits import dispatch
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
 from ortsmith.runtime.fast.names import Name
@@ -36,7 +36,7 @@ class Closure:
         self.variants = variants
         self.compiler = compiler
         self.pool = pool
-        self.progress = Progress(compiler.order.planned.target.name)
+        self.progress = Progress(compiler.request.planned.target.name)
         self.objects: dict[int, Object] = {}
         self.wanted: dict[int, set[Name]] = defaultdict(set)
         self.whole: set[int] = set()
@@ -51,7 +51,7 @@ class Closure:
             objects = [self.objects[position] for position in sorted(self.objects)]
             found = reach([compiled.symbols for compiled in objects], self.exports)
             new = [symbol for symbol in found.undefined if symbol not in self.attempts]
-            for symbol, readable in demangle(new, self.compiler.order.toolchain).items():
+            for symbol, readable in demangle(new, self.compiler.request.toolchain).items():
                 self.attempts[symbol] = self._attempts(Name.of(readable))
             due = {
                 position for symbol in found.undefined if (position := next(self.attempts[symbol], None)) is not None

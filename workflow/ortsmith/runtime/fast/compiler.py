@@ -3,22 +3,23 @@
 import logging
 import re
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ortsmith import files, processes, seals
-from ortsmith.code_keys import code_key
-from ortsmith.errors import OrtsmithError
-from ortsmith.keys import key_of
+from ortsmith.base import files, processes, seals
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import key_of
+from ortsmith.base.package import code_key
+from ortsmith.runtime.edits.edit import write_source
 from ortsmith.runtime.fast import flags
-from ortsmith.runtime.fast.overlay import SNIPPETS, Overlay
 from ortsmith.runtime.fast.project import Project, Unit
 from ortsmith.runtime.fast.symbols import Symbols, read_bitcode, read_machine_code
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.request import BuildRequest
 
-PRECOMPILED = SNIPPETS / "precompiled.h"
+PRECOMPILED = Path(__file__).with_name("precompiled.h")
 # A source that sets a macro for the headers to see must read them itself.
 _FIRST_PROJECT_INCLUDE = re.compile(r'^#\s*include "core/', re.MULTILINE)
 _OWN_MACRO = re.compile(r"^#\s*(?:define|undef) (?!ORTSMITH_|DISABLE_CONTRIB_OPS)", re.MULTILINE)
@@ -37,10 +38,10 @@ class Object:
 class Compiler:
     """Safe to call from several threads. The caller holds the folder's lock."""
 
-    def __init__(self, order: Order, project: Project, overlay: Overlay, folder: Path) -> None:
-        self.order = order
+    def __init__(self, request: BuildRequest, project: Project, overlay: Sequence[str], folder: Path) -> None:
+        self.request = request
         self.folder = folder / "objects"
-        self.common = ("-w", *overlay.flags, *flags.COMPILE, *order.toolchain.compile_flags)
+        self.common = ("-w", *overlay, *flags.COMPILE, *request.toolchain.compile_flags)
         self.compiled = 0
         self._typical = project.typical
         self._header_command = (*self._typical.command, *self.common, "-fpch-instantiate-templates", "-x", "c++-header")
@@ -56,7 +57,7 @@ class Compiler:
         read = read_machine_code if unit.is_assembly else read_bitcode
 
         def list_symbols(record: Path) -> None:
-            record.write_bytes(_SYMBOLS.dump_json(read(path, self.order.toolchain)))
+            record.write_bytes(_SYMBOLS.dump_json(read(path, self.request.toolchain)))
 
         record = seals.ensure_file(path.with_suffix(f".{code_key(read.__module__)}.json"), list_symbols)
         return Object(unit, path, _SYMBOLS.validate_json(record.read_bytes()))
@@ -69,7 +70,7 @@ class Compiler:
     def _command(self, unit: Unit, text: str) -> list[str]:
         if unit.is_assembly:
             return [*unit.command, "-w"]
-        command = [*unit.command, *self.common, *flags.optimization(unit, self.order.settings)]
+        command = [*unit.command, *self.common, *flags.optimization(unit, self.request.settings)]
         if self._uses_header(unit, text):
             command += [flag for flag in self._typical.command if flag.startswith(("-D", "-I")) and flag not in command]
         return command
@@ -86,8 +87,7 @@ class Compiler:
     def _compile(self, unit: Unit, text: str, path: Path) -> None:
         # The same name at any location, as the compiler builds it into the object.
         copy = path.with_suffix("") / unit.source.name
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_text(text, encoding="utf-8", errors="surrogateescape")
+        write_source(copy, text)
         self.compiled += 1
         *quick, plain = ([*command, copy.name, "-o", str(path)] for command in self._attempts(unit, text))
         for command in quick:
@@ -108,5 +108,5 @@ class Compiler:
                 self._has_header = True
 
     def _run(self, command: list[str], source: Path) -> None:
-        failure = f"{self.order.planned.target.name}: cannot compile {source.name}"
-        processes.run(command, failure, cwd=source.parent, env=self.order.environment)
+        failure = f"{self.request.planned.target.name}: cannot compile {source.name}"
+        processes.run(command, failure, cwd=source.parent, env=self.request.environment)

@@ -1,8 +1,8 @@
 """What the fast engine adds to ONNX Runtime's own flags."""
 
 from ortsmith.config.build import BuildSettings
+from ortsmith.config.targets import Target
 from ortsmith.runtime.fast.project import KERNELS, Unit
-from ortsmith.targets import Target
 
 # The version script hides all but the C API, so the linker sees every caller of a virtual function.
 WHOLE_PROGRAM = ("-flto=full", "-fwhole-program-vtables", "-fvirtual-function-elimination")

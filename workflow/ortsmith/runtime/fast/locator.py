@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from ortsmith import files, seals
+from ortsmith.base import files, seals
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import Unit
 

@@ -7,9 +7,9 @@ behind all of the C++ API, is such a member.
 
 from pathlib import Path
 
-from ortsmith import processes
-from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.base import processes
 from ortsmith.runtime.fast.symbols import Reach
+from ortsmith.tools.platforms.toolchain import Toolchain
 
 SINGLE = "-Wl,--lto-partitions=1"
 _GUARD, _GUARD_OF_LOCAL = "_ZGV", "_ZGVZ"

@@ -12,14 +12,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from ortsmith import files, processes, seals
-from ortsmith.code_keys import code_key
-from ortsmith.folders import OPERATORS
-from ortsmith.outcomes import Features
+from ortsmith.base import files, processes, seals
+from ortsmith.base.package import code_key
+from ortsmith.plan.requirement import OPERATORS, Features
 from ortsmith.runtime import buildpy
-from ortsmith.runtime.linked import UnsupportedTree
-from ortsmith.runtime.order import Order
+from ortsmith.runtime.edits.edit import read_source
 from ortsmith.runtime.reducer import GENERATED
+from ortsmith.runtime.request import BuildRequest, UnsupportedTree
 
 KERNELS = "onnxruntime_providers"
 OWN = "ortsmith"
@@ -57,7 +56,7 @@ class Unit:
 
     @cached_property
     def text(self) -> str:
-        return self.source.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        return read_source(self.source)
 
 
 @dataclass(frozen=True)
@@ -80,19 +79,19 @@ class Project:
         return replace(self, units=(*self.units, *own))
 
 
-def configure(order: Order, features: Features, folder: Path) -> Project:
+def configure(request: BuildRequest, features: Features, folder: Path) -> Project:
     """Configures once, for no operators: the files that depend on them are generated per build."""
 
     def run_cmake(cmake: Path) -> None:
         files.write_text(cmake / OPERATORS, "")
-        command = buildpy.command(order, features, order.sources.root, cmake / OPERATORS)
-        failure = f"{order.planned.target.name}: CMake cannot configure ONNX Runtime"
-        processes.run([*command, "--build_dir", cmake, "--update"], failure, env=order.environment)
+        command = buildpy.command(request, features, request.sources.root, cmake / OPERATORS)
+        failure = f"{request.planned.target.name}: CMake cannot configure ONNX Runtime"
+        processes.run([*command, "--build_dir", cmake, "--update"], failure, env=request.environment)
         read(cmake)  # it generates sources, which must be there to be sealed
 
     @cache
     def read(cmake: Path) -> bytes:
-        return adapter.dump_json(_read(order, cmake / order.settings.config))
+        return adapter.dump_json(_read(request, cmake / request.settings.config))
 
     adapter = TypeAdapter(Project)
     cmake = seals.ensure_folder(folder / "cmake", run_cmake)
@@ -102,14 +101,17 @@ def configure(order: Order, features: Features, folder: Path) -> Project:
     )
 
 
-def _read(order: Order, build: Path) -> Project:
+def _read(request: BuildRequest, build: Path) -> Project:
     def ninja(*arguments: str) -> str:
-        command = [str(order.toolchain.build_tools / "ninja"), f"-j{order.compilers}", *arguments]
-        return processes.run(command, "Ninja failed", cwd=build, env=order.environment)
+        command = [str(request.toolchain.build_tools / "ninja"), f"-j{request.compilers}", *arguments]
+        return processes.run(command, "Ninja failed", cwd=build, env=request.environment)
 
     steps = {step["output"]: step for step in json.loads(ninja("-t", "compdb", "-x"))}
-    target = order.planned.target
-    output, mark = order.toolchain.link_output(Path(target.library)).name, "-shared" if target.is_elf else "--no-entry"
+    target = request.planned.target
+    output, mark = (
+        request.toolchain.link_output(Path(target.library)).name,
+        "-shared" if target.is_elf else "--no-entry",
+    )
     links = [step["command"] for name, step in steps.items() if name.startswith(output) and mark in step["command"]]
     if len(links) != 1:
         raise UnsupportedTree(f"its CMake files do not link {output} in one step")
@@ -128,6 +130,8 @@ def _read(order: Order, build: Path) -> Project:
     if target.is_elf and not scripts:
         raise UnsupportedTree("its link has no list of exported symbols")
     generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
+    if lost := [path for path in generated if not path.is_relative_to(build)]:
+        raise UnsupportedTree(f"its CMake files name {lost[0].name}, which is missing")
     if generated:
         ninja(*(str(path.relative_to(build)) for path in generated))
     exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE) if scripts else [_WASM_ENTRY]

@@ -7,6 +7,7 @@ undefined, which asks for it or for the whole source. So no cut can change what 
 import re
 from collections.abc import Collection
 
+from ortsmith.runtime.edits.edit import blanked
 from ortsmith.runtime.fast.names import Name
 
 _COMPUTE = re.compile(
@@ -18,11 +19,6 @@ _SPECIALIZED = re.compile(r"^template <>\nvoid (\w+)<([\w:]+)[^{;]*(\{\n.*?^\})"
 _MACRO_CALL = re.compile(r"^([A-Z_]+)\(([^()\n]*)\);?$", re.MULTILINE)
 _FLOATS = ("float", "double", "Eigen::half")
 MANY_OPERATORS = 10
-
-
-def blanked(text: str, replacement: str = "") -> str:
-    """Keeps the line numbers of error messages right."""
-    return replacement + "\n" * text.count("\n")
 
 
 def slice_kernels(source: str, wanted: Collection[Name]) -> str:

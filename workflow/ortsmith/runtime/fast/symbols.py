@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ortsmith import processes
-from ortsmith.platforms.toolchain import Toolchain
+from ortsmith.base import processes
+from ortsmith.tools.platforms.toolchain import Toolchain
 
 _ENTRY = re.compile(r'^\^(\d+) = gv: \(name: "([^"]*)"(?:, summaries: .*?linkage: (\w+)(.*))?', re.MULTILINE)
 _REFERENCE = re.compile(r"\^(\d+)")

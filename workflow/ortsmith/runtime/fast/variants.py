@@ -1,18 +1,22 @@
 """The text compiled for a source, given what the link wants of it. Equal text shares one object."""
 
+import json
 import re
 from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from ortsmith.folders import OPERATORS
-from ortsmith.operators.parse import parse_operators
-from ortsmith.runtime.fast import dispatch, overlay, providers, slicing
-from ortsmith.runtime.fast.implied import drop_implied_types
+from ortsmith.base import files, seals
+from ortsmith.base.keys import key_of
+from ortsmith.runtime.edits import dispatch
+from ortsmith.runtime.edits.edit import apply_edits, write_source
+from ortsmith.runtime.edits.headers import KERNEL_GATE, TYPE_OVERRIDES
+from ortsmith.runtime.edits.registry import EDITS
+from ortsmith.runtime.fast import slicing
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import KERNELS, Unit
-from ortsmith.runtime.order import Order
 from ortsmith.runtime.reducer import reduce_kernels
+from ortsmith.runtime.request import BuildRequest
 
 MATH = "onnxruntime/core/util/math_cpu.cc"
 
@@ -22,27 +26,38 @@ _INCLUDE = re.compile(r'^#\s*include "([^"]+)"', re.MULTILINE)
 
 
 class Variants:
-    def __init__(self, order: Order, headers: overlay.Overlay) -> None:
-        self.root = order.sources.root
-        self.headers = headers
-        self.has_contrib = order.requirement.features.contrib_ops
-        self.has_providers = bool(order.requirement.features.providers)
-        self.reduced = reduce_kernels(order)
-        self.required = parse_operators(order.requirement.operators, OPERATORS)
-        # An extended build's optimizers add nodes at load, which may be of those types.
-        if not order.requirement.features.extended:
-            self.reduced = {name: drop_implied_types(text, self.required) for name, text in self.reduced.items()}
-        self.overrides = list(_OVERRIDE.finditer(self.reduced[overlay.TYPE_OVERRIDES]))
+    def __init__(self, request: BuildRequest) -> None:
+        self.root = request.sources.root
+        self.has_contrib = request.requirement.features.contrib_ops
+        reduced = reduce_kernels(request)
+        self.overrides = list(_OVERRIDE.finditer(reduced.pop(TYPE_OVERRIDES)))
+        self.edited = apply_edits(EDITS, self.root, request.requirement, reduced)
+        self._texts = {self.root / name: text for name, text in self.edited.texts.items()}
+
+    def overlay_flags(self, folder: Path) -> tuple[str, ...]:
+        """They make the compiler see the edited headers in place of the tree's."""
+        headers = {path: text for path, text in self._texts.items() if path.suffix in (".h", ".inc")}
+
+        def fill(overlay: Path) -> None:
+            copies = {path: overlay / path.relative_to(self.root) for path in headers}
+            for path, copy in copies.items():
+                write_source(copy, headers[path])
+            roots = [{"type": "file", "name": str(path), "external-contents": str(copies[path])} for path in copies]
+            mapping = {"version": 0, "use-external-names": False, "roots": roots}
+            files.write_text(overlay / "vfs.json", json.dumps(mapping, ensure_ascii=False))
+
+        overlay = seals.ensure_folder(folder / f"overlay-{key_of(list(headers.items()))}", fill)
+        return "-ivfsoverlay", str(overlay / "vfs.json")
 
     def is_dispatch_table(self, unit: Unit) -> bool:
-        return unit.source == self.root / dispatch.SOURCE and self.headers.has(overlay.DISPATCH)
+        return unit.source == self.root / dispatch.SOURCE and self.edited.has(dispatch.DISPATCH)
 
     def text(self, unit: Unit, wanted: Collection[Name] | None) -> str:
         """`wanted` is None for the whole source."""
         if unit.reduced_name:
             # With no contrib kernel registered, the rest of their code is dead, so other objects can stay as they are.
             prelude = "" if self.has_contrib else "#define DISABLE_CONTRIB_OPS\n"
-            return f"{prelude}#line 1\n{self.reduced[unit.reduced_name]}"
+            return f"{prelude}#line 1\n{self.edited.texts[unit.reduced_name]}"
         if self.is_dispatch_table(unit):
             header = _read(self.root / dispatch.HEADER)
             fields = dispatch.field_names(header) if wanted is None else {name.last for name in wanted}
@@ -52,13 +67,13 @@ class Variants:
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
             return unit.text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        text = providers.adapt(unit.source.name, unit.text, self.required) if self.has_providers else unit.text
-        if not unit.component.startswith(KERNELS) or not self.headers.has(overlay.KERNEL_GATE):
+        text = self._texts.get(unit.source, unit.text)
+        if not unit.component.startswith(KERNELS) or not self.edited.has(KERNEL_GATE):
             return f"{prelude}#line 1\n{text}"
         if wanted is None or unit.component != KERNELS:
             gate = '#include "core/framework/op_kernel.h"\n#undef ORTSMITH_OTHERWISE\n'
             return f"{prelude}{gate}#define ORTSMITH_OTHERWISE ORTSMITH_EMIT\n#line 1\n{text}"
-        return prelude + slicing.slice_kernels(unit.text, wanted)
+        return prelude + slicing.slice_kernels(text, wanted)
 
     def _overrides_for(self, unit: Unit) -> str:
         """Only those that the source can see a use of, so that another operator's new type does not recompile it."""

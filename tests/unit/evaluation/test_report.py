@@ -1,0 +1,132 @@
+import csv
+import subprocess
+import sys
+
+import pytest
+
+from ortsmith.config.targets import TARGETS
+from ortsmith.evaluation.report.recommended import SessionSettings
+from ortsmith.evaluation.report.sizes import bytes_by_model, bytes_by_operator, format_size
+from ortsmith.evaluation.report.summary import Summary
+from ortsmith.pipeline.stages.benchmark import benchmark
+from ortsmith.pipeline.stages.report import report
+from ortsmith.pipeline.stages.verify import verify
+from ortsmith.plan.operators.required import Operator
+from ortsmith.plan.runtime import Sizes
+from support.sensors import mock_sensors
+from support.shipments import make_shipment
+
+OLD_ADD, NEW_ADD, MUL, GELU = "ai.onnx;7-12;Add", "ai.onnx;14-;Add", "ai.onnx;14-;Mul", "com.microsoft;1-;Gelu"
+GROUPS = {(OLD_ADD,): 1, (NEW_ADD,): 2, (OLD_ADD, NEW_ADD): 4, (NEW_ADD, MUL): 8, (GELU,): 16, (): 32}
+SIZES = Sizes(stripped=100, compressed=50, kernel_groups=tuple(GROUPS.items()))
+
+
+@pytest.fixture(autouse=True)
+def sensors(monkeypatch):
+    return mock_sensors(monkeypatch)
+
+
+def reported(shipment):
+    for stage in (verify, benchmark, report):
+        stage(shipment.job(stage.__name__))
+    return Summary.read(shipment.results.summary).targets[shipment.target]
+
+
+def test_an_operator_adds_what_only_its_kernels_need():
+    assert list(bytes_by_operator(SIZES).items()) == [("com.microsoft.Gelu", 16), ("Add", 7), ("Mul", 0)]
+
+
+def test_a_model_adds_what_only_it_needs():
+    gelu = Operator("com.microsoft", 1, "Gelu")
+    uses = {
+        "old": [Operator("ai.onnx", 12, "Add"), gelu],
+        "new": [Operator("ai.onnx", 21, "Add"), Operator("ai.onnx", 14, "Mul")],
+        "gelu": [gelu],
+    }
+    assert bytes_by_model(SIZES, uses) == {"new": 10, "old": 1, "gelu": 0}
+
+
+def test_attribution_is_light_to_import():
+    code = "import sys, ortsmith.evaluation.report.sizes; print({'numpy', 'jinja2', 'rich', 'onnx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(("size", "text"), [(999, "999 B"), (777_872, "777.9 kB"), (999_999, "1.00 MB")])
+def test_sizes_are_decimal(size, text):
+    assert format_size(size) == text
+
+
+def test_the_summary_joins_sizes_verdicts_and_latency(tmp_path, capsys):
+    target = reported(make_shipment(tmp_path, ["a", "b"]))
+    assert (target.status, target.stripped_bytes, list(target.components)) == (
+        "passed",
+        800_000,
+        ["framework", "kernels"],
+    )
+    assert [model.adds_bytes for model in target.models.values()] == [500, 0]
+    assert (target.operators["Add"].adds_bytes, target.operators["Add"].models) == (3000, ("m0", "m1"))
+    assert target.models["m1"].benchmark.latency.p95_ms == 29
+    (row,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith(" a ")]
+    assert " ".join(row.split()) == "a passed 81 B 500 B 15.5 ms 29 ms 9.00 MB"
+
+
+def test_an_unknown_breakdown_is_not_zero(tmp_path):
+    target = reported(make_shipment(tmp_path, sizes=Sizes(stripped=9, compressed=5)))
+    assert (target.models["m0"].adds_bytes, target.operators["Add"].adds_bytes) == (None, None)
+
+
+def test_names_stay_text(tmp_path, capsys):
+    shipment = make_shipment(tmp_path, ["<b>&", "[/red]:smile:"], random_outputs=("y",))
+    reported(shipment)
+    page, table = shipment.results.report.read_text(), capsys.readouterr().out
+    assert "&lt;b&gt;&amp;" in page
+    assert "<b>" not in page
+    assert "[/red]:smile:: output `y` is random, so it was not compared by value" in table
+
+
+def spreadsheet(shipment):
+    with shipment.results.spreadsheet.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_names_become_neither_formulas_nor_markup(tmp_path):
+    names = ["=1+1", " @sum(A1)", "-x", 'a,"b"\n+c', "`a|<b>`"]
+    shipment = make_shipment(tmp_path, names).configured(benchmark={"threads": 1})
+    reported(shipment)
+    rows = spreadsheet(shipment)
+    assert [row["model"] for row in rows] == ["'=1+1", "' @sum(A1)", "'-x", *names[3:]]
+    assert (rows[0]["p50_ms"], rows[0]["first_run_ms"], rows[0]["threads"]) == ("15.0", "40.0", "1")
+    markdown = shipment.results.markdown.read_text()
+    assert '| `a,"b" +c` | passed |' in markdown
+    assert r"| `` `a\|<b>` `` | passed |" in markdown
+
+
+@pytest.mark.parametrize(("medians", "threads"), [((10, 6, 3), 4), ((10, 5.2, 5), 2), ((10, 9.5, 20), 1)])
+def test_more_threads_are_recommended_only_where_they_pay(tmp_path, medians, threads):
+    shipment = make_shipment(tmp_path)
+    for count, median in zip((1, 2, 4), medians, strict=True):
+        shipment.set_runs([median] * 30, f"record{count}")
+    shipment.install_runner(f'trap "cp {tmp_path}/record$4 record" EXIT')
+    reported(shipment)
+    (device,) = SessionSettings.read(shipment.results.session_settings).targets[shipment.target].devices
+    assert (device.hardware.cores, device.models["m0"].threads) == (4, threads)
+    assert shipment.results.report.read_text().count("<circle") == 90
+
+
+def test_a_crash_shows_in_every_report_and_is_never_recommended(tmp_path, capsys):
+    shipment = make_shipment(tmp_path)
+    shipment.install_runner('[ "$6" = 30 ] && kill -ABRT $$')
+    results = shipment.results
+    assert reported(shipment).models["m0"].benchmark is None
+    texts = [path.read_text() for path in (results.report, results.markdown, results.summary, results.spreadsheet)]
+    assert all("crashed (Aborted)" in text for text in (*texts, capsys.readouterr().out))
+    assert SessionSettings.read(results.session_settings).targets[shipment.target].devices[0].models == {}
+
+
+def test_an_unverified_target_is_never_shown_as_passed(tmp_path, capsys):
+    shipment = make_shipment(tmp_path, target=TARGETS["android-x86"])
+    target = reported(shipment)
+    assert (target.status, target.models["m0"].status, target.models["m0"].benchmark) == ("unverified",) * 2 + (None,)
+    for text in (capsys.readouterr().out, shipment.results.report.read_text().partition("<body>")[2]):
+        assert "nothing here runs it" in text
+        assert "passed" not in text

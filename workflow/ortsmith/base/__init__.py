@@ -1,0 +1,1 @@
+"""Errors, files, processes, downloads, keys and the cache. It knows nothing of ONNX."""

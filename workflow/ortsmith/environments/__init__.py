@@ -1,1 +1,0 @@
-"""The pinned tools that the workflow installs into the cache."""

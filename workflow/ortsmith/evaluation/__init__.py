@@ -1,0 +1,1 @@
+"""Running shipped files, and judging them."""

@@ -1,0 +1,1 @@
+"""The machines, real or emulated, that run a target's programs."""

@@ -1,0 +1,39 @@
+"""`summary.md`, for a pull request or a CI job's summary."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.evaluation.report.sizes import format_size
+from ortsmith.evaluation.report.summary import Summary, TargetSummary
+from ortsmith.evaluation.report.table import FIGURES, figures
+
+
+def render_markdown(summary: Summary, timings: Iterable[Benchmarks]) -> str:
+    lines = [f"## ONNX Runtime {summary.onnxruntime}, reduced by ortsmith"]
+    for benchmarks in timings:
+        lines += _section(summary.targets[benchmarks.target], benchmarks)
+    return "\n".join(lines) + "\n"
+
+
+def _section(target: TargetSummary, benchmarks: Benchmarks) -> Iterator[str]:
+    sizes = f"{format_size(target.stripped_bytes)} ({format_size(target.compressed_bytes)} compressed)"
+    yield f"\n### {benchmarks.target}\n\nLibrary: {sizes}. Verification: {_literal(target.verdict)}.\n"
+    yield _row(["model", "verdict", *FIGURES, "median vs. baseline"])
+    yield _row(["---", "---", *["---:"] * (len(FIGURES) + 1)])
+    for slug, model in target.models.items():
+        change = benchmarks.devices[0].models[slug].trials[0].change if benchmarks.devices else None
+        yield _row([_literal(model.name), model.status, *figures(model), "-" if change is None else f"{change:+.0%}"])
+    yield ""
+    yield from (f"- {_literal(note)}" for note in target.notes)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _literal(text: str) -> str:
+    """A code span: unlike backslashes, it also stops GitHub from making links and mentions."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    line = " ".join(text.split()) or " "
+    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"

@@ -1,0 +1,173 @@
+"""`summary.json`: sizes, verdicts and latency of every target and model. Sizes are in bytes."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal
+
+from ortsmith.base.records import Record
+from ortsmith.config.optimize import Step, describe_steps
+from ortsmith.evaluation.bench.timings import Benchmarks, Measurement
+from ortsmith.evaluation.devices.sensors import Hardware
+from ortsmith.evaluation.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
+from ortsmith.evaluation.runner.options import SessionOptions
+from ortsmith.models.origin.discover import variant_name
+from ortsmith.plan.choices import Choice, Transformed
+from ortsmith.plan.manifest import Manifest, ModelVerdict, Status
+from ortsmith.plan.results import Results
+
+
+class Conditions(Record):
+    """Of the headline timings: the first trial on the first device."""
+
+    device: str
+    hardware: Hardware
+    options: SessionOptions
+
+    def __str__(self) -> str:
+        return f"{self.device} ({self.hardware}) with {self.options}"
+
+
+class ModelSummary(Record):
+    name: str
+    original_bytes: int
+    ort_bytes: int
+    adds_bytes: int | None
+    """To the library. None where the engine cannot tell."""
+    status: Status
+    verdict: ModelVerdict | None
+    benchmark: Measurement | None
+    steps: tuple[Step, ...] = ()
+    has_variants: bool = False
+    """It is a variant, or the model that some are of."""
+    choice: Choice | None = None
+    """What `optimize: auto` tried."""
+
+    @property
+    def described_steps(self) -> str:
+        return describe_steps(self.steps)
+
+    @property
+    def notes(self) -> list[str]:
+        steps = [self.described_steps] if self.steps or self.choice else []
+        return [*steps, *(self.choice.caveats if self.choice else ()), *(self.verdict.caveats if self.verdict else ())]
+
+
+class OperatorSummary(Record):
+    adds_bytes: int | None
+    models: tuple[str, ...]
+    """The slugs of those that use it."""
+
+
+class TargetSummary(Record):
+    engine: str
+    toolchain: str
+    stripped_bytes: int
+    compressed_bytes: int
+    components: dict[str, int]
+    operators: dict[str, OperatorSummary]
+    edits: dict[str, str]
+    status: Status
+    unverified_reason: str | None
+    verified_on: str | None
+    also_verified_on: tuple[str, ...]
+    provider_problems: tuple[str, ...] = ()
+    emulated: bool
+    benchmark: Conditions | None
+    benchmark_skipped: str | None
+    benchmark_problems: tuple[str, ...]
+    models: dict[str, ModelSummary]
+    """By slug."""
+
+    @property
+    def transformed(self) -> list[ModelSummary]:
+        return [model for model in self.models.values() if model.steps or model.has_variants]
+
+    @property
+    def verdict(self) -> str:
+        if self.emulated:
+            return f"{self.status} under {self.verified_on}"
+        if self.verified_on in (None, "local") and not self.also_verified_on:
+            return self.status
+        return f"{self.status} on {', '.join([str(self.verified_on), *self.also_verified_on])}"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the figures must also know."""
+        notes = [f"Unverified: {self.unverified_reason}"] if self.unverified_reason else []
+        notes += [f"Timed on {self.benchmark}"] if self.benchmark else []
+        if self.benchmark_skipped:
+            notes.append(f"No timings{' on this machine' if self.benchmark else ''}: {self.benchmark_skipped}")
+        notes += self.provider_problems
+        notes += [f"Benchmark of {problem}" for problem in self.benchmark_problems]
+        for model in self.models.values():
+            notes += [f"{model.name}: {note}" for note in model.notes]
+        return notes
+
+
+class Summary(Record):
+    format_version: Literal[1] = 1
+    onnxruntime: str
+    targets: dict[str, TargetSummary]
+
+
+def summarize(results: Results, timings: Iterable[Benchmarks]) -> Summary:
+    targets = {benchmarks.target: _target_summary(results, benchmarks) for benchmarks in timings}
+    return Summary(onnxruntime=results.plan.config.onnxruntime, targets=targets)
+
+
+def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
+    target = benchmarks.target
+    manifest = Manifest.read(results.shipped(target).manifest)
+    headlines = (
+        Conditions(device=device.device, hardware=device.hardware, options=trial.options)
+        for device, _, trial in benchmarks.trials()
+    )
+    sizes, verification = manifest.runtime.sizes, manifest.verification
+    uses = uses_by_model(results, target)
+    by_model, by_operator = bytes_by_model(sizes, uses), bytes_by_operator(sizes)
+    users = defaultdict(list)
+    varied = {
+        each
+        for name, settings in results.plan.config.models.items()
+        for variant in settings.variants
+        for each in (name, variant_name(name, variant))
+    }
+    models = {}
+    for slug, shipped in manifest.models.items():
+        for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
+            users[operator].append(slug)
+        verdict = verification.models.get(slug)
+        models[slug] = ModelSummary(
+            name=shipped.name,
+            original_bytes=shipped.original_bytes,
+            ort_bytes=shipped.bytes,
+            adds_bytes=by_model.get(slug),
+            status=verdict.status if verdict else verification.status,
+            verdict=verdict,
+            steps=shipped.steps,
+            has_variants=shipped.name in varied,
+            choice=Transformed.at(results.conversion(results.plan.models[slug]).transforms).choices.targets.get(target),
+            benchmark=benchmarks.devices[0].models[slug].trials[0].measurement if benchmarks.devices else None,
+        )
+    return TargetSummary(
+        engine=manifest.runtime.engine,
+        toolchain=manifest.runtime.toolchain,
+        stripped_bytes=sizes.stripped,
+        compressed_bytes=sizes.compressed,
+        components=dict(sorted(sizes.components.items(), key=lambda item: -item[1])),
+        operators={
+            operator: OperatorSummary(adds_bytes=by_operator.get(operator), models=tuple(users.get(operator, ())))
+            for operator in dict.fromkeys([*by_operator, *sorted(users)])
+        },
+        edits=manifest.runtime.edits,
+        status=verification.status,
+        unverified_reason=verification.reason,
+        verified_on=verification.device,
+        also_verified_on=tuple(str(other.device) for other in verification.others),
+        provider_problems=tuple(verification.provider_problems),
+        emulated=verification.emulated,
+        benchmark=next(headlines, None),
+        benchmark_skipped=benchmarks.skipped,
+        benchmark_problems=tuple(benchmarks.problems),
+        models=models,
+    )

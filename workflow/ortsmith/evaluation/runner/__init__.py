@@ -1,0 +1,1 @@
+"""Driving the programs that run and train models on a device."""

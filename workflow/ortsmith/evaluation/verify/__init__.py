@@ -1,0 +1,1 @@
+"""Checking that a shipped runtime gives the right outputs."""

@@ -1,0 +1,30 @@
+"""The shared library."""
+
+from pathlib import Path
+
+from ortsmith.formats.finders import Linking, imported_library
+from ortsmith.formats.format import Format
+from ortsmith.plan.manifest import ShippedFolder
+from ortsmith.plan.results import Draft
+from ortsmith.plan.runtime import LIBRARY, Runtime
+from ortsmith.plan.shipment import Shipment
+
+
+class Shared(Format):
+    name = "shared"
+
+    def outputs(self, shipped: ShippedFolder) -> list[Path]:
+        return [shipped.library, *shipped.loaders]
+
+    def ship(self, shipment: Shipment, draft: Draft) -> None:
+        if (soname := _soname(shipment)) != LIBRARY:
+            draft.at(shipment.shipped.library.with_name(soname)).symlink_to(LIBRARY)
+
+    def linking(self, shipment: Shipment) -> Linking:
+        cmake = imported_library(self.name, LIBRARY, f"IMPORTED_SONAME {_soname(shipment)}")
+        return Linking(self.name, cmake, "-L${libdir} -lonnxruntime")
+
+
+def _soname(shipment: Shipment) -> str:
+    """The name that a linked program asks the loader for."""
+    return Runtime.read(shipment.runtime.record).soname or LIBRARY

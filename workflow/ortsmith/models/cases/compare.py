@@ -1,0 +1,167 @@
+"""Compares a model's outputs with the expected ones, case after case."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ortsmith.models.cases.accuracy import Accuracy
+from ortsmith.models.cases.limits import Cosine, Limit, Limits, cosine
+from ortsmith.models.cases.values import LABELS, Tensor, Value, describe, map_tensors, read_values
+from ortsmith.plan.conversion import ConversionFolder
+from ortsmith.plan.manifest import OutputCheck
+
+
+class MismatchError(Exception):
+    """Says how one value differs."""
+
+
+@dataclass
+class Agreement:
+    """Counted over all cases, because a case often has a single row."""
+
+    lowest: float
+    what: str
+    same: int = 0
+    total: int = 0
+    example: str = ""
+
+    def add(self, actual: Tensor, expected: Tensor) -> None:
+        differing = np.flatnonzero(actual != expected)
+        self.same += expected.size - differing.size
+        self.total += expected.size
+        if differing.size and not self.example:
+            self.example = f"{actual.item(differing[0])!r:.80} for {expected.item(differing[0])!r:.80}"
+
+    @property
+    def problem(self) -> str | None:
+        if not self.total or self.same / self.total >= self.lowest:
+            return None
+        differing = self.total - self.same
+        return f"{differing} of {self.total} {self.what} differ, such as {self.example} ({self.lowest:.1%} must agree)"
+
+
+class OutputComparison:
+    def __init__(self, name: str, limits: Limits, is_random: bool) -> None:
+        self._name = name
+        self._limits = limits
+        self._is_random = is_random
+        self._labels = Agreement(limits.labels, "elements")
+        self._top1 = Agreement(limits.top1 or 0, "top-1 indices")
+        self._errors: list[float] = []
+        self._cosines: list[float] = []
+        self._singles: list[tuple[float, float]] = []
+        self._mismatch: str | None = None
+
+    def add(self, case: int, actual: Value | None, expected: Value | None) -> None:
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._value(actual, expected)
+        except MismatchError as mismatch:
+            self._mismatch = self._mismatch or f"output `{self._name}`, case {case}: {mismatch}"
+
+    @property
+    def problem(self) -> str | None:
+        disagreement = self._labels.problem or self._top1.problem or self._singles_problem
+        return self._mismatch or (disagreement and f"output `{self._name}`: {disagreement}")
+
+    @property
+    def _singles_problem(self) -> str | None:
+        """One number has no direction, so a cosine could not fail. Those of all cases together have one."""
+        limit = next((each for each in self._limits.floats if isinstance(each, Cosine)), None)
+        breach = limit and self._singles and limit.breach(*np.array(self._singles).T)
+        return f"over all cases, {breach}" if breach else None
+
+    @property
+    def check(self) -> OutputCheck:
+        note = None
+        if self._is_random:
+            note = "random"
+        elif not (self._errors or self._labels.total or self._mismatch):
+            note = "empty or not finite in every case"
+        pooled = [cosine(*np.array(self._singles).T)] if self._singles else []
+        return OutputCheck(
+            name=self._name,
+            not_compared=note,
+            max_error=max(self._errors, default=None),
+            cosine=min([*self._cosines, *pooled], default=None),
+        )
+
+    def _value(self, actual: Value | None, expected: Value | None) -> None:
+        if describe(actual) != describe(expected):
+            raise MismatchError(f"got {describe(actual)}, expected {describe(expected)}")
+        if isinstance(actual, list) and isinstance(expected, list):
+            for pair in zip(actual, expected, strict=True):
+                self._value(*pair)
+        elif isinstance(actual, dict) and isinstance(expected, dict):
+            if missing := expected.keys() - actual.keys():
+                raise MismatchError(f"the map lacks the key {min(missing)!r}")
+            self._value(map_tensors(actual)[1], map_tensors(expected)[1])
+        elif isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray) and not self._is_random:
+            self._tensor(actual, expected)
+
+    def _tensor(self, actual: Tensor, expected: Tensor) -> None:
+        limits, dtype = self._limits, expected.dtype
+        if not expected.size:
+            return
+        if dtype.kind == "f" or (limits.quantized and dtype.name in ("int8", "uint8")):
+            ranked = expected.ndim > 0 and expected.shape[-1] > 1
+            if ranked and limits.top1 is not None:
+                self._top1.add(np.asarray(actual.argmax(-1)), np.asarray(expected.argmax(-1)))
+            self._numbers(actual, expected, limits.floats if ranked else limits.floats + limits.unranked)
+        elif dtype.kind in "iu" and limits.integers:
+            self._numbers(actual, expected, limits.integers)
+        else:
+            self._labels.add(actual, expected)
+
+    def _numbers(self, actual: Tensor, expected: Tensor, limits: tuple[Limit, ...]) -> None:
+        actual, expected = actual.astype(np.float64).ravel(), expected.astype(np.float64).ravel()
+        finite = np.isfinite(actual) & np.isfinite(expected)
+        wrong = np.flatnonzero(~finite & (actual != expected) & ~(np.isnan(actual) & np.isnan(expected)))
+        if wrong.size:
+            example = f"{actual[wrong[0]]:.7g} for {expected[wrong[0]]:.7g}"
+            raise MismatchError(f"{wrong.size} of {actual.size} elements differ in NaN or infinity, such as {example}")
+        if not finite.any():
+            return
+        actual, expected = actual[finite], expected[finite]
+        self._errors.append(float(np.abs(actual - expected).max()))
+        self._cosines.append(cosine(actual, expected))
+        if actual.size == 1:
+            self._singles.append((actual.item(), expected.item()))
+        for limit in limits:
+            if breach := limit.breach(actual, expected):
+                raise MismatchError(breach)
+
+
+class Comparison:
+    def __init__(self, limits: Limits, random_outputs: Collection[str] = ()) -> None:
+        self._limits = limits
+        self._random_outputs = random_outputs
+        self._outputs: dict[str, OutputComparison] = {}
+        self._accuracy = Accuracy()
+
+    def add_stored(self, cases: ConversionFolder, case: int, actual: Mapping[str, Value]) -> None:
+        expected = read_values(cases.expected(case))
+        self.add(case, actual, expected)
+        if cases.labels(case).exists():
+            self._accuracy.add(actual.get(next(iter(expected))), np.asarray(read_values(cases.labels(case))[LABELS]))
+
+    @property
+    def accuracy(self) -> float | None:
+        return self._accuracy.share
+
+    def add(self, case: int, actual: Mapping[str, Value], expected: Mapping[str, Value]) -> None:
+        for name in {**expected, **actual}:
+            if name not in self._outputs:
+                self._outputs[name] = OutputComparison(name, self._limits, name in self._random_outputs)
+            self._outputs[name].add(case, actual.get(name), expected.get(name))
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        """At most one for each output, and one for the accuracy."""
+        problems = [output.problem for output in self._outputs.values()]
+        return tuple(filter(None, [*problems, self._accuracy.problem(self._limits.accuracy)]))
+
+    @property
+    def checks(self) -> tuple[OutputCheck, ...]:
+        return tuple(output.check for output in self._outputs.values())

@@ -1,0 +1,150 @@
+"""How far a tensor may be from the original model's. docs/verification.md gives the reasons for each default."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ortsmith.config.models import Tolerance
+from ortsmith.models.cases.values import Tensor
+from ortsmith.plan.conversion import Precision
+
+# Sigmoid and tanh are approximated to a few float32 steps at 1, however small their result is.
+NOISE_FLOOR = 5e-7
+
+
+class Limit(Protocol):
+    def breach(self, actual: Tensor, expected: Tensor) -> str | None:
+        """How the limit is broken, if it is. Both tensors are flat, finite, float64 and not empty."""
+
+
+@dataclass(frozen=True)
+class EachElement:
+    rtol: float
+    atol: float
+    of_typical: float = 0
+    """Adds this share of the tensor's typical magnitude to `atol`."""
+
+    def breach(self, actual: Tensor, expected: Tensor) -> str | None:
+        error = np.abs(actual - expected)
+        allowed = self.atol + self.rtol * np.abs(expected)
+        if self.of_typical and (error > allowed).any():
+            allowed += self.of_typical * _typical(expected)
+        wrong = np.count_nonzero(error > allowed)
+        if not wrong:
+            return None
+        worst = np.argmax(error - allowed)
+        return (
+            f"{wrong} of {error.size} elements are off, the worst by {error[worst]:.3g} "
+            f"({actual[worst]:.7g} for {expected[worst]:.7g}; the limit is {allowed[worst]:.3g})"
+        )
+
+    def __str__(self) -> str:
+        typical = f" + {self.of_typical:g} of the typical magnitude" if self.of_typical else ""
+        return f"rtol {self.rtol:g}, atol {self.atol:g}{typical}"
+
+
+@dataclass(frozen=True)
+class WholeTensor:
+    """For coarse arithmetic, where one flipped rounding moves single elements far."""
+
+    error: float
+    scale: float
+    floor: float
+
+    def breach(self, actual: Tensor, expected: Tensor) -> str | None:
+        norm, root = _norm(expected), math.sqrt(expected.size)
+        error, slack = _norm(actual - expected), self.floor * root
+        if error > self.error * norm + slack:
+            size = f"{error / norm:.1%} of its norm" if norm else f"{error:.3g} where zeros are expected"
+            return f"it is off by {size} (the limit is {self.error:.0%})"
+        # Noise hardly changes the norm of many elements, so a wrong scale shows well below the first limit.
+        limit = self.scale + self.error / root
+        if norm and abs(_norm(actual) - norm) > limit * norm + slack:
+            return f"its norm is {_norm(actual) / norm:.3f} times the expected one (the limit is ±{limit:.1%})"
+        return None
+
+    def __str__(self) -> str:
+        return f"error within {self.error:.0%} of the norm, scale within {self.scale:.1%}"
+
+
+@dataclass(frozen=True)
+class Cosine:
+    lowest: float
+
+    def breach(self, actual: Tensor, expected: Tensor) -> str | None:
+        found = cosine(actual, expected)
+        return f"its cosine similarity is {found:.6f} (the limit is {self.lowest:g})" if found < self.lowest else None
+
+    def __str__(self) -> str:
+        return f"min_cosine {self.lowest:g}"
+
+
+@dataclass(frozen=True)
+class Limits:
+    floats: tuple[Limit, ...]
+    integers: tuple[Limit, ...] = ()
+    """Where there is none, integers are labels, like strings and booleans."""
+    quantized: bool = False
+    """8-bit integers are quantized numbers, so `floats` applies to them."""
+    labels: float = 1
+    """The share of labels that must be equal."""
+    top1: float | None = None
+    """The share of rows that must keep their largest element."""
+    unranked: tuple[Limit, ...] = ()
+    """For floats with one element per row, which `top1` alone could never fail."""
+    accuracy: float | None = None
+    """The share of the samples' labels that the first output must give."""
+
+    @classmethod
+    def of(cls, tolerance: Tolerance | None, precision: Precision) -> "Limits":
+        if tolerance is None or tolerance == Tolerance():
+            return DEFAULTS[precision]
+        each: tuple[Limit, ...] = ()
+        if tolerance.rtol is not None or tolerance.atol is not None:
+            each = (EachElement(tolerance.rtol or 0, tolerance.atol or 0),)
+        floats = each if tolerance.min_cosine is None else (*each, Cosine(tolerance.min_cosine))
+        top1, accuracy = tolerance.min_top1_agreement, tolerance.min_accuracy
+        if not floats and top1 is None:
+            return cls((), labels=0, accuracy=accuracy)
+        return cls(
+            floats,
+            integers=each if top1 is None else (),
+            quantized=precision == "quantized",
+            labels=(1 if accuracy is None else 0) if top1 is None else top1,
+            top1=top1,
+            unranked=() if floats else DEFAULTS[precision].floats,
+            accuracy=accuracy,
+        )
+
+    def __str__(self) -> str:
+        top1 = [] if self.top1 is None else [f"min_top1_agreement {self.top1:g}"]
+        accuracy = [] if self.accuracy is None else [f"min_accuracy {self.accuracy:g}"]
+        return ", ".join([*map(str, self.floats), *top1, *accuracy])
+
+
+DEFAULTS: dict[Precision, Limits] = {
+    "float32": Limits((EachElement(rtol=1e-3, atol=NOISE_FLOOR, of_typical=1e-3),)),
+    "float16": Limits((WholeTensor(error=0.02, scale=0.005, floor=1e-4),), labels=0.99),
+    "quantized": Limits((WholeTensor(error=0.15, scale=0.02, floor=NOISE_FLOOR),), quantized=True, labels=0.95),
+}
+
+
+def cosine(actual: Tensor, expected: Tensor) -> float:
+    if np.array_equal(actual, expected):
+        return 1.0
+    if not (actual.any() and expected.any()):
+        return 0.0
+    return float(np.clip(np.sum(actual / _norm(actual) * (expected / _norm(expected))), -1, 1))
+
+
+def _norm(tensor: Tensor) -> float:
+    largest = float(np.abs(tensor).max())  # Dividing by it keeps the squares from overflowing.
+    return largest * math.sqrt(np.square(tensor / largest).sum()) if largest else 0.0
+
+
+def _typical(tensor: Tensor) -> float:
+    """The median of distinct magnitudes: neither zeros from Relu nor a mask of -1e9 move it."""
+    magnitudes = np.unique(np.abs(tensor[tensor != 0]))
+    return float(magnitudes[(magnitudes.size - 1) // 2]) if magnitudes.size else 0.0

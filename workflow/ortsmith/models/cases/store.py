@@ -1,0 +1,85 @@
+"""Stores a model's cases, keeping those that judge a transform apart from those that calibrate it."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ortsmith.config.models import ModelSettings
+from ortsmith.models.cases.interface import inputs_of
+from ortsmith.models.cases.reference import Case, generated_cases, given_cases
+from ortsmith.models.cases.samples import Sample, count_cases, load_samples
+from ortsmith.models.cases.values import LABELS, write_values
+from ortsmith.models.graph.onnx_file import OnnxFile
+from ortsmith.plan.conversion import ConversionFolder
+
+FEWEST_TO_SPLIT = 8
+
+
+def store_cases(
+    file: OnnxFile, settings: ModelSettings, judging: ConversionFolder, calibration: Path, dropped: Collection[str]
+) -> tuple[int, int]:
+    """Returns how many cases judge, and how many others calibrate. Those go to a folder laid out the same way.
+
+    `dropped` names the inputs that the settings may still mention, and the model no longer has.
+    """
+    if not settings.samples:
+        shapes = {name: shape for name, shape in settings.shapes.items() if name not in dropped}
+        return _store(generated_cases(file, shapes), judging), 0
+    samples = load_samples(settings.samples, file, dropped)
+    if settings.tolerance and settings.tolerance.min_accuracy is not None:
+        samples = _labelled(samples, file)
+    split = settings.learns_from_samples
+    if split and count_cases(settings.samples, file) < FEWEST_TO_SPLIT:
+        few = list(samples)
+        halves = [_halves(sample, file) for sample in few]
+        split = all(halves) and sum(map(_rows, few)) >= FEWEST_TO_SPLIT
+        samples = iter([half for pair in halves for half in pair] if split else few)
+    counts = [0, 0]
+    for number, case in enumerate(given_cases(file, samples)):
+        # In turns, since samples are often sorted by class.
+        side = number % 2 if split else 0
+        _write(case, ConversionFolder(calibration) if side else judging, counts[side])
+        counts[side] += 1
+    return counts[0], counts[1]
+
+
+def _store(cases: Iterable[Case], folder: ConversionFolder) -> int:
+    count = 0
+    for count, case in enumerate(cases, 1):
+        _write(case, folder, count - 1)
+    return count
+
+
+def _write(case: Case, folder: ConversionFolder, number: int) -> None:
+    write_values(folder.inputs(number), case.inputs)
+    write_values(folder.expected(number), case.expected)
+    if case.labels is not None:
+        write_values(folder.labels(number), {LABELS: case.labels})
+
+
+def _labelled(samples: Iterator[Sample], file: OnnxFile) -> Iterator[Sample]:
+    for sample in samples:
+        if sample.labels is None:
+            raise file.error(f"`tolerance.min_accuracy` needs an array named `{LABELS}`, and {sample.path} has none.")
+        yield sample
+
+
+def _rows(sample: Sample) -> int:
+    """The size of the batch, if every input has the same along a dynamic first axis."""
+    arrays = [*sample.inputs.values(), *([] if sample.labels is None else [sample.labels])]
+    sizes = {len(array) if isinstance(array, np.ndarray) and array.ndim else 0 for array in arrays}
+    return sizes.pop() if len(sizes) == 1 else 0
+
+
+def _halves(sample: Sample, file: OnnxFile) -> list[Sample]:
+    if _rows(sample) < 2 or not all(each.shape and isinstance(each.shape[0], str) for each in inputs_of(file)):
+        return []
+    return [
+        Sample(
+            sample.path,
+            {name: np.ascontiguousarray(np.asarray(value)[rows]) for name, value in sample.inputs.items()},
+            None if sample.labels is None else sample.labels[rows],
+        )
+        for rows in (slice(0, None, 2), slice(1, None, 2))
+    ]

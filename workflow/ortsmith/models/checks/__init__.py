@@ -1,0 +1,1 @@
+"""What a model or an operator config asks for, and whether a runtime can give it."""

@@ -1,0 +1,1 @@
+"""Reading a model, and opening it on the stock wheel."""

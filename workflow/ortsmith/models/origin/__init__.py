@@ -1,0 +1,1 @@
+"""Finding and fetching models. Planning uses it, so it never imports onnx."""

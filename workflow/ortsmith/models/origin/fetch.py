@@ -1,0 +1,158 @@
+"""Getting a model's file, from disk or from where it is published."""
+
+import logging
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote, urljoin
+
+from ortsmith.base import files, locks
+from ortsmith.base.errors import OrtsmithError, did_you_mean
+from ortsmith.base.keys import file_digest, key_of
+from ortsmith.config.models import ModelSettings
+from ortsmith.models.origin.data_pin import check_data_pin, data_digest, locked_data
+from ortsmith.models.origin.external import external_files
+from ortsmith.plan.plan import Plan, PlannedModel
+from ortsmith.tools.environments.python import install_wheels
+
+FILE_NAME = "model.onnx"
+
+Getter = Callable[[str | None, Path], None]
+"""Writes the model, or the file of that name beside it, to a path."""
+
+log = logging.getLogger(__name__)
+
+
+def model_file(model: PlannedModel, plan: Plan) -> Path:
+    """The `.onnx` file, with its external data beside it."""
+    settings = model.settings
+    try:
+        if settings.is_remote:
+            return _fetch(model, plan)
+        assert settings.path
+        if settings.sha256 and settings.path.is_file():
+            _check_digest(settings, file_digest(settings.path))
+        if settings.data_sha256 and settings.path.is_file():
+            check_data_pin(settings, data_digest(settings.path), plan.lock_file)
+        return settings.path
+    except OrtsmithError as error:
+        raise OrtsmithError(f"{model.where}: {error}") from error
+
+
+def is_fetched(model: PlannedModel, plan: Plan) -> bool:
+    return not model.settings.is_remote or _cached(plan, *_pins(model.settings, plan)).exists()
+
+
+def _pins(settings: ModelSettings, plan: Plan) -> tuple[str | None, str | None]:
+    return settings.sha256, settings.data_sha256 or locked_data(settings, plan.lock_file)
+
+
+def _cached(plan: Plan, digest: str | None, data: str | None) -> Path:
+    return plan.cache.downloads / "models" / key_of(digest, data) / FILE_NAME
+
+
+def _is_whole(path: Path, digest: str | None, data: str | None) -> bool:
+    try:
+        return file_digest(path) == digest and data_digest(path) == data
+    except FileNotFoundError:
+        return False
+
+
+def _fetch(model: PlannedModel, plan: Plan) -> Path:
+    settings, pins = model.settings, _pins(model.settings, plan)
+    if _is_whole(path := _cached(plan, *pins), *pins):
+        return path
+    with locks.locked(path.parent):
+        if _is_whole(path, *pins):
+            return path
+        log.info("Fetching model %s%s", model.name, " again, as the cached copy is damaged" * path.exists())
+        files.remove(scratch := path.parent.with_suffix(".partial"))
+        try:
+            found, data = _download(settings, scratch), data_digest(scratch / "model" / FILE_NAME)
+            # Filed under the digests found, so that pasting them into the config needs no second download.
+            if not _is_whole(path := _cached(plan, found, data), found, data):
+                files.remove(path.parent)
+                (scratch / "model").rename(path.parent)
+        finally:
+            files.remove(scratch)
+    check_data_pin(settings.model_copy(update={"sha256": found}), data, plan.lock_file)
+    _check_digest(settings, found)
+    return path
+
+
+def _check_digest(settings: ModelSettings, found: str) -> None:
+    if found != settings.sha256:
+        problem = f"the file is not the one pinned ({settings.sha256})" if settings.sha256 else "`sha256` is missing"
+        raise OrtsmithError(f'{problem}. If you trust this file, set\n  sha256: "{found}"')
+
+
+def _download(settings: ModelSettings, scratch: Path) -> str:
+    """Fills `scratch/model` and returns the digest of the `.onnx` file."""
+    from ortsmith.base.archives import stays_inside
+
+    folder = scratch / "model"
+    folder.mkdir(parents=True)
+    path = PurePosixPath(settings.path or "")
+    if not stays_inside(str(path)):
+        raise OrtsmithError(f"`path` must be relative to the top of the wheel or repository, but is {path}.")
+    if settings.pypi:
+        get = _from_wheel(settings.pypi, path, scratch / "wheel")
+    elif settings.huggingface:
+        get = _from_hub(settings.huggingface, path, scratch / "hub")
+    else:
+        get = _from_url(str(settings.url))
+    get(None, folder / FILE_NAME)
+    for name in external_files(folder / FILE_NAME):
+        if not stays_inside(name) or folder / name == folder / FILE_NAME:
+            raise OrtsmithError(f"the model keeps weights in {name}, which is not a separate file in its folder.")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        get(name, folder / name)
+    return file_digest(folder / FILE_NAME)
+
+
+def _beside(model: PurePosixPath, name: str | None) -> PurePosixPath:
+    return model.parent / name if name else model
+
+
+def _from_url(url: str) -> Getter:
+    from ortsmith.base.downloads import transfer
+
+    return lambda name, destination: transfer(urljoin(url, quote(name)) if name else url, destination)
+
+
+def _from_wheel(requirement: str, path: PurePosixPath, folder: Path) -> Getter:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]*\s*==\s*\w[\w.!+-]*", requirement.strip()):
+        raise OrtsmithError(f"`pypi` must be written `name==version`, but is `{requirement}`.")
+    install_wheels(["--quiet", "--no-deps", requirement], folder, f"cannot download a wheel of {requirement}")
+
+    def get(name: str | None, destination: Path) -> None:
+        wanted = _beside(path, name)
+        if not (folder / wanted).is_file():
+            models = [found.relative_to(folder).as_posix() for found in folder.rglob("*.onnx")]
+            hint = did_you_mean(str(wanted), models) or f" Its models: {', '.join(sorted(models)[:20]) or 'none'}."
+            raise OrtsmithError(f"the wheel of {requirement} has no {wanted}.{hint}")
+        shutil.copyfile(folder / wanted, destination)
+
+    return get
+
+
+def _from_hub(address: str, path: PurePosixPath, folder: Path) -> Getter:
+    from huggingface_hub import hf_hub_download
+
+    for library in ("httpx", "httpx2"):
+        logging.getLogger(library).setLevel(logging.WARNING)  # They announce every request at INFO.
+    repository, _, revision = address.partition("@")
+
+    def get(name: str | None, destination: Path) -> None:
+        wanted = str(_beside(path, name))
+        try:
+            fetched = hf_hub_download(repository, wanted, revision=revision or None, local_dir=folder)
+        except Exception as error:  # Its errors share no base class, and their HTTP library changes between releases.
+            raise OrtsmithError(
+                f"cannot download {wanted} from {address} on Hugging Face: {str(error).strip()}\n"
+                "Check the name and `path`. A private or gated repository needs `hf auth login` or HF_TOKEN."
+            ) from error
+        Path(fetched).replace(destination)
+
+    return get

@@ -1,0 +1,1 @@
+"""Training graphs, and the way back to an inference model."""

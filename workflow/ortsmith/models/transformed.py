@@ -1,0 +1,67 @@
+"""Converts a model with `optimize`, once for each target."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from ortsmith.base import files
+from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.keys import key_of
+from ortsmith.config.optimize import Step
+from ortsmith.config.targets import Target
+from ortsmith.models.ort.conversion import write_optimized, write_ort
+from ortsmith.models.ort.ort_file import OrtFile
+from ortsmith.models.prepared import FEW_SAMPLES, PreparedModel
+from ortsmith.models.transforms.graphs import StepError
+from ortsmith.models.transforms.registry import TRANSFORMS
+from ortsmith.models.transforms.step_runner import StepRunner, reported
+from ortsmith.plan.choices import Choices, Transformed
+from ortsmith.plan.plan import Plan, PlannedModel
+from ortsmith.plan.results import Results
+
+log = logging.getLogger(__name__)
+
+
+def write_transformed(
+    step_runner: StepRunner, steps: Sequence[Step], target: Target, plan: Plan, path: Path, recorded: bool = False
+) -> OrtFile:
+    file = step_runner.graph(steps, target.family)
+    if not steps:
+        return write_ort(file, plan.config.convert, target.family, path)
+    try:
+        return TRANSFORMS[steps[-1].name].write(file, target, plan, path, recorded)
+    except OrtsmithError as error:
+        cause = str(error).removeprefix(f"{file.where}: ").splitlines()[0]
+        raise StepError(f"after `{steps[-1].name}`, {cause} Remove the step.") from error
+
+
+def convert_transformed(model: PlannedModel, results: Results, prepared: PreparedModel, scratch: Path) -> list[OrtFile]:
+    plan, settings = results.plan, model.settings
+    conversion = results.conversion(model)
+    choices = Choices.of(model, results) if settings.auto else Choices()
+    if settings.auto and choices.undecided(model, plan):
+        raise OrtsmithError(f"{results.choices(model.slug)} changed during the run. Run again.")
+    explicit = settings.optimize[len(settings.interface_steps) :]
+    if any(step.static_int8 for step in explicit) and not prepared.set_apart.count:
+        log.warning("%s: %s.", model.where, FEW_SAMPLES)
+    step_runner = StepRunner(prepared.file, scratch, prepared.calibration.inputs)
+    made: dict[str, tuple[str, OrtFile]] = {}
+    applied = {}
+    for name, planned in plan.targets.items():
+        target = planned.target
+        wanted = choices.targets[name].steps if settings.auto else explicit
+        steps = tuple(step for step in wanted if TRANSFORMS[step.name].applies_to(target))
+        with reported(model.where):
+            if (key := key_of(steps, target.family)) in made:
+                files.copy(conversion.ort(made[key][0]), conversion.ort(name))
+            else:
+                made[key] = (
+                    name,
+                    write_transformed(step_runner, steps, target, plan, conversion.ort(name), bool(settings.auto)),
+                )
+        if (graph := step_runner.graph(steps, target.family)) is not prepared.file:
+            write_optimized(graph, plan.config.convert, conversion.optimized / f"{model.slug}@{name}.onnx")
+        files.write_text(conversion.operators(name), made[key][1].required.text)
+        applied[name] = (*settings.interface_steps, *steps)
+    Transformed(steps=applied, choices=choices).write(conversion.transforms)
+    return [converted for _, converted in made.values()]

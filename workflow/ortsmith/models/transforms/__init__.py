@@ -1,0 +1,1 @@
+"""The steps of `optimize`, each from one ONNX model to another."""

@@ -1,0 +1,66 @@
+"""What a step of `optimize` is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from onnx import ModelProto
+
+from ortsmith.config.optimize import Objective, Step
+from ortsmith.config.targets import Family, Target
+from ortsmith.models.graph.onnx_file import OnnxFile
+from ortsmith.models.ort.conversion import write_ort
+from ortsmith.models.ort.ort_file import OrtFile
+from ortsmith.plan.plan import Plan
+
+
+@dataclass(frozen=True)
+class Context:
+    scratch: Path
+    calibration: Sequence[Path]
+    """Files of inputs."""
+
+
+class Transform(ABC):
+    """`options` is the value of the `Step` field that has its name."""
+
+    name: ClassVar[str]
+    needs_folding: ClassVar[bool] = False
+    lowest_opset: ClassVar[int] = 0
+    undone_by: ClassVar[str | None] = None
+    """The optimizer that must be left out after it."""
+
+    phase: ClassVar[Literal["rewrite", "fusion", "lossy", "layout"] | None] = None
+    """`auto` builds its candidates from one step of each phase, in this order."""
+    takes_fusions: ClassVar[bool] = False
+    ranks_nodes: ClassVar[bool] = False
+    """`auto` may keep its most sensitive nodes in float."""
+
+    @abstractmethod
+    def apply(self, model: ModelProto, options: Any, context: Context) -> ModelProto:
+        """Raises a StepError if it does not fit the model."""
+
+    def applies_to(self, target: Target) -> bool:
+        return True
+
+    def changes(self, model: ModelProto) -> bool:
+        """False if `write` alone does its work on this model."""
+        return True
+
+    def for_family(self, options: Any, family: Family) -> Any:
+        """With the defaults that depend on the processor."""
+        return options
+
+    def write(self, file: OnnxFile, target: Target, plan: Plan, path: Path, recorded: bool) -> OrtFile:
+        """Saves the model that this is the last step of. A choice that is `recorded` has passed every check before."""
+        return write_ort(file, plan.config.convert, target.family, path)
+
+    def candidate(self, objective: Objective, file: OnnxFile) -> Any:
+        """The options that `auto` tries, if any."""
+        return None
+
+    def can_follow(self, steps: Sequence[Step], converted: OrtFile) -> bool:
+        """Whether `auto` tries this layout after those steps."""
+        return True

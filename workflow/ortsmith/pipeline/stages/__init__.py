@@ -1,0 +1,1 @@
+"""What each rule does. Only the worker calls these."""

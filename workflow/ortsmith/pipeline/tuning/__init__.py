@@ -1,0 +1,1 @@
+"""`optimize: auto`: the search for each target's best transforms."""

@@ -1,0 +1,79 @@
+"""A converted model: its work folder, and the records in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ortsmith.base.records import Record
+from ortsmith.plan.requirement import TypeSupport
+
+Precision = Literal["float32", "float16", "quantized"]
+
+
+@dataclass(frozen=True)
+class ConversionFolder:
+    """The work folder of one model."""
+
+    folder: Path
+
+    @property
+    def record(self) -> Path:
+        """A `ConvertedModel`, written last."""
+        return self.folder / "converted.json"
+
+    @property
+    def optimized(self) -> Path:
+        """Holds `<slug>.onnx` and its external data, if any."""
+        return self.folder / "optimized"
+
+    def ort(self, ort_name: str) -> Path:
+        return self.folder / f"{ort_name}.ort"
+
+    def operators(self, ort_name: str) -> Path:
+        return self.folder / f"{ort_name}.config"
+
+    @property
+    def loadable(self) -> Path:
+        """The `.onnx` file for a full build."""
+        return self.folder / "loadable.onnx"
+
+    def loadable_needs(self, family: str) -> Path:
+        """The `GraphNeeds` of that file."""
+        return self.folder / f"loadable-{family}.json"
+
+    def inputs(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.inputs"
+
+    def expected(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.expected"
+
+    def labels(self, case: int) -> Path:
+        return self.folder / "cases" / f"{case}.labels"
+
+    @property
+    def transforms(self) -> Path:
+        """A `Transformed`, if the model has `optimize`."""
+        return self.folder / "transforms.json"
+
+
+class ConvertedModel(Record):
+    sha256: str
+    """Of the original `.onnx` file."""
+    data_sha256: str | None = None
+    """Of a downloaded model's external data."""
+    original_bytes: int
+    cases: int
+    """How many pairs of inputs and expected outputs were stored."""
+    samples: Literal["given", "generated"]
+    precision: Precision
+    """The coarsest arithmetic in the graph, which sets the default tolerance."""
+    random_outputs: tuple[str, ...]
+    """Outputs that depend on a random operator, so cannot be compared by value."""
+    type_support: tuple[TypeSupport, ...]
+
+
+class GraphNeeds(Record):
+    """What a graph that is shipped besides a model's `.ort` file needs."""
+
+    operators: str
+    type_support: tuple[TypeSupport, ...]

@@ -1,0 +1,162 @@
+"""A shipped folder, and its `manifest.json`: what it holds, what it was made from, and whether it was seen to work."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from ortsmith.base.records import Record
+from ortsmith.config.models import Level
+from ortsmith.config.optimize import Step
+from ortsmith.plan.placement import ProviderVerdict
+from ortsmith.plan.requirement import OPERATORS, Features
+from ortsmith.plan.runtime import LIBRARY, Runtime
+from ortsmith.plan.training import TrainingFolder, TrainingVerdict
+
+Status = Literal["not run", "passed", "failed", "unverified"]
+
+
+@dataclass(frozen=True)
+class ShippedFolder:
+    """What the user ships for one target."""
+
+    folder: Path
+    library_name: str = LIBRARY
+
+    @property
+    def library(self) -> Path:
+        return self.folder / "lib" / self.library_name
+
+    @property
+    def loaders(self) -> list[Path]:
+        """The script that belongs to a WebAssembly library."""
+        return [self.library.with_suffix(".mjs")] if self.library.suffix == ".wasm" else []
+
+    @property
+    def companions(self) -> list[Path]:
+        """Libraries that `library` needs, and that are shipped with it."""
+        return sorted(self.folder.glob("lib/libc++_shared.so"))
+
+    @property
+    def operators(self) -> Path:
+        return self.folder / OPERATORS
+
+    @property
+    def manifest(self) -> Path:
+        return self.folder / "manifest.json"
+
+    def model(self, slug: str) -> Path:
+        return self.folder / "models" / f"{slug}.ort"
+
+    def training(self, slug: str) -> TrainingFolder:
+        return TrainingFolder(self.folder / "training" / slug)
+
+    def loadable(self, slug: str) -> Path:
+        return self.model(slug).with_suffix(".onnx")
+
+
+class OutputCheck(Record):
+    """One output of a model, at its worst over all cases."""
+
+    name: str
+    not_compared: str | None = None
+    """Why only its type and shape could be checked, such as `random`."""
+    max_error: float | None = None
+    """The largest absolute difference from the original model, for numeric outputs."""
+    cosine: float | None = None
+
+
+class ModelVerdict(Record):
+    cases: int
+    samples: Literal["given", "generated"]
+    limits: str
+    outputs: tuple[OutputCheck, ...] = ()
+    accuracy: float | None = None
+    """On the samples' labels."""
+    problems: tuple[str, ...] = ()
+    onnx_levels: tuple[Level, ...] = ()
+    """On a full build, the optimization levels at which the `.onnx` file passed too."""
+    training: TrainingVerdict | None = None
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self.problems else "passed"
+
+    @property
+    def max_error(self) -> float | None:
+        return max((each.max_error for each in self.outputs if each.max_error is not None), default=None)
+
+    @property
+    def cosine(self) -> float | None:
+        return min((each.cosine for each in self.outputs if each.cosine is not None), default=None)
+
+    @property
+    def caveats(self) -> list[str]:
+        """What a pass does not vouch for."""
+        return [
+            f"output `{output.name}` is {output.not_compared}, so it was not compared by value"
+            for output in self.outputs
+            if output.not_compared
+        ]
+
+
+class Verification(Record):
+    status: Status = "not run"
+    reason: str | None = None
+    """Why it is `unverified`."""
+    device: str | None = None
+    emulated: bool = False
+    models: dict[str, ModelVerdict] = {}
+    """By slug."""
+    providers: dict[str, dict[str, ProviderVerdict]] = {}
+    """By provider other than the CPU's, and by slug. `status` speaks for the CPU alone."""
+    formats: dict[str, "Verification"] = {}
+    """Of the static library and each wheel, by file. The fields above are the shared library's, but fail with these."""
+    others: tuple["Verification", ...] = ()
+    """On the target's other devices. If any device failed, the fields above are of one that did."""
+
+    def with_formats(self, formats: dict[str, "Verification"]) -> Self:
+        status = "failed" if any(each.status == "failed" for each in formats.values()) else self.status
+        return self.model_copy(update={"status": status, "formats": self.formats | formats})
+
+    @property
+    def provider_problems(self) -> list[str]:
+        problems = (
+            f"{provider} is unverified on {each.device}: {verdict.problem}"
+            if verdict.unavailable
+            else f"{slug} must not use {provider} on {each.device}: {verdict.problem}"
+            for each in (self, *self.others)
+            for provider, verdicts in each.providers.items()
+            for slug, verdict in verdicts.items()
+            if verdict.problem
+        )
+        return list(dict.fromkeys(problems))
+
+
+class ShippedModel(Record):
+    name: str
+    file: str
+    bytes: int
+    original_sha256: str
+    original_bytes: int
+    inputs: dict[str, str]
+    """Digests of all that its conversion depended on."""
+    steps: tuple[Step, ...] = ()
+    """The transforms applied to it."""
+
+
+class Manifest(Record):
+    """Holds no path of the machine that made it, and no time."""
+
+    format_version: Literal[1] = 1
+    target: str
+    runtime: Runtime
+    features: Features
+    style: Literal["Fixed", "Runtime"] | None = None
+    """How the models were converted."""
+    session_config: dict[str, str] = {}
+    """Entries that an application must add to its session options."""
+    models: dict[str, ShippedModel]
+    """By slug."""
+    files: dict[str, str]
+    """The SHA-256 of every other file in the folder."""
+    verification: Verification = Verification()

@@ -1,0 +1,16 @@
+"""Every edit, in the order that they are applied."""
+
+from ortsmith.runtime.edits import dispatch, fixes, headers, registrations
+
+EDITS = (
+    fixes.PAUSE,
+    fixes.XNNPACK_FUSIONS,
+    fixes.SEPARATED_NODES,
+    headers.KERNEL_GATE,
+    headers.PER_SOURCE_TYPES,
+    dispatch.DISPATCH,
+    *headers.SHARING,
+    registrations.IMPLIED_TYPES,
+    registrations.XNNPACK_KERNELS,
+)
+FIXES = tuple(edit for edit in EDITS if edit.is_fix)

@@ -1,0 +1,1 @@
+"""Finished runtimes by key, kept on this machine and shared with others."""

@@ -1,1 +1,0 @@
-"""One module per Snakemake rule. Each has `run(job)`, which `ortsmith.worker` calls."""

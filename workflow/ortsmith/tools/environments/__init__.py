@@ -1,0 +1,1 @@
+"""The pinned programs and packages that are installed into the cache."""

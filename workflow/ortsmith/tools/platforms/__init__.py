@@ -1,0 +1,1 @@
+"""How to build for each system: one module each."""

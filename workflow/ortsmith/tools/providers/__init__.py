@@ -1,0 +1,1 @@
+"""The execution providers besides the CPU's: one module each."""

@@ -1,1 +1,0 @@
-"""On-device training: its graphs, their verification and timing, and the way back to an inference model."""

@@ -1,1 +1,0 @@
-"""Checking that a shipped runtime gives the outputs of the original models."""
