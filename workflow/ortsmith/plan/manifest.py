@@ -12,7 +12,8 @@ from ortsmith.plan.requirement import OPERATORS, Features
 from ortsmith.plan.runtime import LIBRARY, Runtime
 from ortsmith.plan.training import TrainingFolder, TrainingVerdict
 
-Status = Literal["not run", "passed", "failed", "unverified"]
+Status = Literal["not run", "failed", "unverified", "inconclusive", "proxy", "passed"]
+"""From the lowest to the highest. `proxy`: the models passed on a Linux build, and the library itself never ran."""
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,17 @@ class ModelVerdict(Record):
     accuracy: float | None = None
     """On the samples' labels."""
     problems: tuple[str, ...] = ()
+    tolerance_helps: bool = False
+    """The runtime is right node by node, and the only problem is the distance from the original model."""
+    doubts: tuple[str, ...] = ()
+    """What the cases leave unproven, and what would settle it."""
     onnx_levels: tuple[Level, ...] = ()
     """On a full build, the optimization levels at which the `.onnx` file passed too."""
     training: TrainingVerdict | None = None
 
     @property
     def status(self) -> Status:
-        return "failed" if self.problems else "passed"
+        return "failed" if self.problems else "inconclusive" if self.doubts else "passed"
 
     @property
     def max_error(self) -> float | None:

@@ -9,7 +9,9 @@ from ortsmith.evaluation.bench.timings import format_ms
 from ortsmith.evaluation.report.sizes import format_size
 from ortsmith.evaluation.report.summary import ModelSummary, Summary, TargetSummary
 
-STYLES = {"passed": "green", "failed": "bold red", "unverified": "yellow", "not run": "yellow"}
+STYLES = {"passed": "green", "failed": "bold red", "proxy": "cyan"} | dict.fromkeys(
+    ("unverified", "inconclusive", "not run"), "yellow"
+)
 FIGURES = ("size", "adds", "mean", "p95", "memory")
 
 

@@ -19,7 +19,7 @@ from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits
 from ortsmith.models.cases.values import Value
 from ortsmith.plan.conversion import ConversionFolder, ConvertedModel
-from ortsmith.plan.manifest import Manifest, ModelVerdict, Verification
+from ortsmith.plan.manifest import Manifest, ModelVerdict, Status, Verification
 from ortsmith.plan.plan import Plan, PlannedModel
 from ortsmith.plan.shipment import Shipment
 
@@ -134,7 +134,7 @@ def verify_with(runner: ModelRunner, shipment: Shipment, manifest: Manifest, for
     files.keep_only(passed, {key for key, _ in found.values()})
     verdicts = {slug: verdict for slug, (_, verdict) in found.items()}
     return Verification(
-        status="failed" if any(verdict.problems for verdict in verdicts.values()) else "passed",
+        status=min((verdict.status for verdict in verdicts.values()), key=get_args(Status).index),
         device=device.name,
         emulated=device.emulated,
         models=verdicts,
