@@ -43,7 +43,7 @@ class NodeTest:
         return {value.name: _read(path, value.type) for value, path in zip(declared, paths, strict=True)}
 
     def problems(self, outputs: dict[str, Value]) -> tuple[str, ...]:
-        comparison = Comparison(LIMITS)
+        comparison = Comparison(lambda _: LIMITS)
         comparison.add(0, outputs, self.values("output"))
         return comparison.problems
 

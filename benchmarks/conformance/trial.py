@@ -14,9 +14,10 @@ from ortsmith.base import files
 from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import load_config
+from ortsmith.config.targets import host_target
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
-from ortsmith.evaluation.verify.verdicts import verify_model
+from ortsmith.evaluation.verify.verdicts import Subject, verify_model
 from ortsmith.models.checks.coverage import lacking
 from ortsmith.models.ort.ort_file import read_ort_file
 from ortsmith.pipeline.job import Job
@@ -40,8 +41,9 @@ class Candidate:
     passes_on_wheel: bool
 
     def problems(self, runner: Runner, ort: Path) -> Sequence[str]:
-        if not self.passes_on_wheel:  # the runtime must still agree with the wheel
-            return verify_model(runner, ort, self.conversion).problems
+        problems = verify_model(runner, Subject(ort, self.conversion, host_target().family)).problems
+        if problems or not self.passes_on_wheel:  # then the runtime need only agree with the wheel
+            return problems
         try:
             with runner.run(Scenario(ort, [self.conversion.inputs(0)])) as recording:
                 return self.test.problems(recording.outputs(0))

@@ -5,6 +5,7 @@ import pickle
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import NoReturn, TypeVar
 
 T = TypeVar("T")
@@ -18,14 +19,17 @@ class TimedOut(Stopped):
     pass
 
 
-def isolated(work: Callable[[], T], seconds: float = 0) -> T:
-    """Calls `work` in a copy of this process, for at most `seconds` if given. Its errors keep only their text."""
+def isolated(work: Callable[[], T], seconds: float = 0, spare_bytes: int = 0) -> T:
+    """Calls `work` in a copy of this process, within `seconds` and, on Linux, `spare_bytes` more memory, if given.
+
+    Its errors keep only their text.
+    """
     if sys.platform == "win32":
         return work()
     reader, writer = os.pipe()
     if not (child := os.fork()):
         os.close(reader)
-        _serve(work, seconds, writer)
+        _serve(work, seconds, spare_bytes, writer)
     os.close(writer)
     with os.fdopen(reader, "rb") as pipe:
         try:
@@ -44,13 +48,15 @@ def isolated(work: Callable[[], T], seconds: float = 0) -> T:
     return result
 
 
-def _serve(work: Callable[[], object], seconds: float, writer: int) -> NoReturn:
+def _serve(work: Callable[[], object], seconds: float, spare_bytes: int, writer: int) -> NoReturn:
     try:
         # The copy stops itself, so that it cannot outlive a parent that is killed.
         for number in (signal.SIGALRM, signal.SIGINT, signal.SIGFPE, signal.SIGSEGV, signal.SIGABRT):
             signal.signal(number, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
+            if spare_bytes and sys.platform == "linux":
+                _limit_memory(spare_bytes)
             answer: tuple[str | None, object] = (None, work())
         except Exception as error:
             answer = (str(error) or type(error).__name__, None)
@@ -59,3 +65,12 @@ def _serve(work: Callable[[], object], seconds: float, writer: int) -> NoReturn:
             pickle.dump(answer, pipe, pickle.HIGHEST_PROTOCOL)
     finally:
         os._exit(0)
+
+
+def _limit_memory(spare_bytes: int) -> None:
+    import resource  # not on Windows
+
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    if soft == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (used + spare_bytes, hard))

@@ -56,6 +56,15 @@ class Tolerance(Settings):
     """Lowest share of rows where the model's first output gives the class in the samples' `labels` array."""
 
 
+class ModelConvertSettings(Settings):
+    """How one model becomes an `.ort` file."""
+
+    level: Level | None = None
+    """In place of `convert.level`."""
+    leave_out: Annotated[tuple[str, ...], *one_or_more(str, min_length=0, split=True)] = ()
+    """Optimizers of ONNX Runtime's that must not run on it, such as `GeluFusionL2`."""
+
+
 class Variant(Settings):
     """Another version of a model, shipped as `<model>.<variant>`. What it leaves out is the model's."""
 
@@ -89,7 +98,8 @@ class ModelSettings(Settings):
     shapes: dict[str, tuple[NonNegativeInt, ...]] = {}
     """Shapes of the generated inputs, by input name, when there are no samples."""
     tolerance: Tolerance | None = None
-    """Replaces the default limits, which follow the model's precision."""
+    """How far outputs may be from the original model's. The default follows each output's precision."""
+    convert: ModelConvertSettings = ModelConvertSettings()
     training: TrainingSettings | None = None
     optimize: Steps = ()
     """`auto`, or the [transforms](transforms.md) to apply. Lossy ones need `samples` and a `tolerance`."""

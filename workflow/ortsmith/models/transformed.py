@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ortsmith.base import files
@@ -9,6 +10,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import key_of
 from ortsmith.config.optimize import Step
 from ortsmith.config.targets import Target
+from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.ort.conversion import write_optimized, write_ort
 from ortsmith.models.ort.ort_file import OrtFile
 from ortsmith.models.prepared import FEW_SAMPLES, PreparedModel
@@ -23,9 +25,9 @@ log = logging.getLogger(__name__)
 
 
 def write_transformed(
-    step_runner: StepRunner, steps: Sequence[Step], target: Target, plan: Plan, path: Path, recorded: bool = False
+    file: OnnxFile, steps: Sequence[Step], target: Target, plan: Plan, path: Path, recorded: bool = False
 ) -> OrtFile:
-    file = step_runner.graph(steps, target.family)
+    """`file` has been through the steps."""
     if not steps:
         return write_ort(file, plan.config.convert, target.family, path)
     try:
@@ -35,7 +37,10 @@ def write_transformed(
         raise StepError(f"after `{steps[-1].name}`, {cause} Remove the step.") from error
 
 
-def convert_transformed(model: PlannedModel, results: Results, prepared: PreparedModel, scratch: Path) -> list[OrtFile]:
+def convert_transformed(
+    model: PlannedModel, results: Results, prepared: PreparedModel, scratch: Path
+) -> dict[str, tuple[str, OrtFile]]:
+    """By target: the first one that has the same file, and that file."""
     plan, settings = results.plan, model.settings
     conversion = results.conversion(model)
     choices = Choices.of(model, results) if settings.auto else Choices()
@@ -46,7 +51,7 @@ def convert_transformed(model: PlannedModel, results: Results, prepared: Prepare
         log.warning("%s: %s.", model.where, FEW_SAMPLES)
     step_runner = StepRunner(prepared.file, scratch, prepared.calibration.inputs)
     made: dict[str, tuple[str, OrtFile]] = {}
-    applied = {}
+    applied, converted = {}, {}
     for name, planned in plan.targets.items():
         target = planned.target
         wanted = choices.targets[name].steps if settings.auto else explicit
@@ -55,13 +60,15 @@ def convert_transformed(model: PlannedModel, results: Results, prepared: Prepare
             if (key := key_of(steps, target.family)) in made:
                 files.copy(conversion.ort(made[key][0]), conversion.ort(name))
             else:
-                made[key] = (
-                    name,
-                    write_transformed(step_runner, steps, target, plan, conversion.ort(name), bool(settings.auto)),
+                path, graph = conversion.ort(name), step_runner.graph(steps, target.family)
+                write = partial(
+                    write_transformed, steps=steps, target=target, plan=plan, path=path, recorded=bool(settings.auto)
                 )
+                made[key] = name, prepared.prover.prove(graph, target.family, write, path, conversion.checks(name))
+        converted[name] = made[key]
         if (graph := step_runner.graph(steps, target.family)) is not prepared.file:
             write_optimized(graph, plan.config.convert, conversion.optimized / f"{model.slug}@{name}.onnx")
         files.write_text(conversion.operators(name), made[key][1].required.text)
         applied[name] = (*settings.interface_steps, *steps)
     Transformed(steps=applied, choices=choices).write(conversion.transforms)
-    return [converted for _, converted in made.values()]
+    return converted

@@ -89,8 +89,8 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
         if settings.optimize:
             ingredients["targets"] = key_of(targets)
-        if settings.tolerance and (settings.optimize or settings.tolerance.min_accuracy is not None):
-            ingredients["tolerance"] = key_of(settings.tolerance)  # it decides which cases are stored
+        if settings.tolerance:  # it decides which cases are stored, and judges random outputs at conversion
+            ingredients["tolerance"] = key_of(settings.tolerance)
         models[slug.casefold()] = PlannedModel(
             name=name,
             slug=slug,

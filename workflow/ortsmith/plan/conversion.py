@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from ortsmith.base.records import Record
+from ortsmith.plan.checks import ChecksFolder
 from ortsmith.plan.requirement import TypeSupport
-
-Precision = Literal["float32", "float16", "quantized"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,9 @@ class ConversionFolder:
 
     def operators(self, ort_name: str) -> Path:
         return self.folder / f"{ort_name}.config"
+
+    def checks(self, ort_name: str) -> ChecksFolder:
+        return ChecksFolder(self.folder / "checks" / ort_name)
 
     @property
     def loadable(self) -> Path:
@@ -65,10 +67,8 @@ class ConvertedModel(Record):
     cases: int
     """How many pairs of inputs and expected outputs were stored."""
     samples: Literal["given", "generated"]
-    precision: Precision
-    """The coarsest arithmetic in the graph, which sets the default tolerance."""
-    random_outputs: tuple[str, ...]
-    """Outputs that depend on a random operator, so cannot be compared by value."""
+    checked_as: dict[str, str]
+    """For each `.ort` file, the name of the first one that is the same. Only that has checks."""
     type_support: tuple[TypeSupport, ...]
 
 

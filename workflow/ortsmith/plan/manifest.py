@@ -7,6 +7,7 @@ from typing import Literal, Self
 from ortsmith.base.records import Record
 from ortsmith.config.models import Level
 from ortsmith.config.optimize import Step
+from ortsmith.plan.checks import Coverage
 from ortsmith.plan.placement import ProviderVerdict
 from ortsmith.plan.requirement import OPERATORS, Features
 from ortsmith.plan.runtime import LIBRARY, Runtime
@@ -60,7 +61,7 @@ class OutputCheck(Record):
 
     name: str
     not_compared: str | None = None
-    """Why only its type and shape could be checked, such as `random`."""
+    """Why the whole model's run gave no values to compare, such as `random`."""
     max_error: float | None = None
     """The largest absolute difference from the original model, for numeric outputs."""
     cosine: float | None = None
@@ -78,6 +79,9 @@ class ModelVerdict(Record):
     """The runtime is right node by node, and the only problem is the distance from the original model."""
     doubts: tuple[str, ...] = ()
     """What the cases leave unproven, and what would settle it."""
+    coverage: Coverage | None = None
+    left_out: dict[str, str] = {}
+    """Why, by optimizer that conversion left out."""
     onnx_levels: tuple[Level, ...] = ()
     """On a full build, the optimization levels at which the `.onnx` file passed too."""
     training: TrainingVerdict | None = None
@@ -96,11 +100,15 @@ class ModelVerdict(Record):
 
     @property
     def caveats(self) -> list[str]:
-        """What a pass does not vouch for."""
+        """What a reader of the verdict must also know."""
+        by_node = bool(self.coverage)
         return [
-            f"output `{output.name}` is {output.not_compared}, so it was not compared by value"
-            for output in self.outputs
-            if output.not_compared
+            *(f"{name} was left out: {why}" for name, why in self.left_out.items()),
+            *(
+                f"output `{output.name}` is {output.not_compared}, so it was not compared by value"
+                for output in self.outputs
+                if output.not_compared and not by_node
+            ),
         ]
 
 

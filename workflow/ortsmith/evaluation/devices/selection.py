@@ -119,7 +119,9 @@ def _files(shipment: Shipment) -> list[Path]:
     paths += shipment.results.attachments(shipment.name)
     for slug, model in shipment.plan.models.items():
         conversion = shipment.results.conversion(model)
-        paths += [shipped.model(slug), *map(conversion.inputs, range(ConvertedModel.read(conversion.record).cases))]
+        converted = ConvertedModel.read(conversion.record)
+        paths += [shipped.model(slug), *map(conversion.inputs, range(converted.cases))]
+        paths += conversion.checks(converted.checked_as[model.ort_name(shipment.target)]).sent
     for model in shipment.plan.trained:
         paths += [shipment.runtime.trainer, *shipment.results.training(model).batches]
     return paths

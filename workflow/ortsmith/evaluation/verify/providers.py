@@ -5,7 +5,7 @@ from dataclasses import replace
 from ortsmith.evaluation.devices.device import Device
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import ProviderUnavailable, RunError, Runner, Scenario
-from ortsmith.evaluation.verify.verdicts import verify_model
+from ortsmith.evaluation.verify.verdicts import Subject, whole_problems
 from ortsmith.plan.manifest import Manifest
 from ortsmith.plan.placement import Placement, ProviderVerdict
 from ortsmith.plan.shipment import Shipment
@@ -35,5 +35,5 @@ def try_options(shipment: Shipment, runner: Runner, slug: str, options: SessionO
             return ProviderVerdict(
                 problem=" ".join(str(error).split()), unavailable=isinstance(error, ProviderUnavailable)
             )
-    problems = verify_model(runner, ort, conversion, model.settings.tolerance).problems
+    problems = whole_problems(runner, Subject.of(shipment, slug))
     return ProviderVerdict(placement=placement, problem=problems[0] if problems else None)

@@ -1,10 +1,13 @@
 """Runs shipped models on their stored cases and judges the outputs."""
 
+import itertools
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import Protocol, Self, get_args
 
 from ortsmith.base import files, seals
 from ortsmith.base.keys import file_digest, key_of
@@ -14,18 +17,17 @@ from ortsmith.evaluation.devices.device import Device
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import Loading, RunError, Runner, Scenario
 from ortsmith.evaluation.runner.trainer import Trainer
+from ortsmith.evaluation.verify.nodes import Outputs, first_wrong_node
 from ortsmith.evaluation.verify.training import with_training
 from ortsmith.models.cases.compare import Comparison
-from ortsmith.models.cases.limits import Limits
-from ortsmith.models.cases.values import Value
+from ortsmith.models.cases.limits import GROSS, STEADY, Limits
+from ortsmith.models.cases.values import read_values
+from ortsmith.plan.checks import Checks, ChecksFolder, Precision
+from ortsmith.plan.choices import Transformed
 from ortsmith.plan.conversion import ConversionFolder, ConvertedModel
-from ortsmith.plan.manifest import Manifest, ModelVerdict, Status, Verification
-from ortsmith.plan.plan import Plan, PlannedModel
+from ortsmith.plan.manifest import Manifest, ModelVerdict, OutputCheck, Status, Verification
+from ortsmith.plan.plan import Plan
 from ortsmith.plan.shipment import Shipment
-
-
-class Outputs(Protocol):
-    def outputs(self, case: int) -> dict[str, Value]: ...
 
 
 class ModelRunner(Protocol):
@@ -43,45 +45,119 @@ class ModelRunner(Protocol):
     def run(self, scenario: Scenario) -> AbstractContextManager[Outputs]: ...
 
 
-def verify_model(
-    runner: ModelRunner,
-    ort: Path,
-    conversion: ConversionFolder,
-    tolerance: Tolerance | None = None,
-    level: Level = "all",
-) -> ModelVerdict:
-    converted = ConvertedModel.read(conversion.record)
-    limits = Limits.of(tolerance, converted.precision)
-    inputs = [conversion.inputs(case) for case in range(converted.cases)]
-    for loading in get_args(Loading):
-        comparison = Comparison(limits, converted.random_outputs)
-        try:
-            with runner.run(Scenario(ort, inputs, loading, SessionOptions(optimization_level=level))) as recording:
-                for case in range(converted.cases):
-                    comparison.add_stored(conversion, case, recording.outputs(case))
-            problems = comparison.problems if inputs else ("there is no case to run",)
-        except RunError as error:
-            problems = (str(error),)
-        if problems:
-            break
+@dataclass(frozen=True)
+class Subject:
+    """A model file to verify, and what it is held to."""
+
+    path: Path
+    conversion: ConversionFolder
+    ort_name: str
+    tolerance: Tolerance | None = None
+    is_lossy: bool = False
+
+    @classmethod
+    def of(cls, shipment: Shipment, slug: str) -> Self:
+        model = shipment.plan.models[slug]
+        conversion = shipment.results.conversion(model)
+        steps = Transformed.at(conversion.transforms).steps.get(shipment.name, ())
+        name, is_lossy = model.ort_name(shipment.target), any(step.is_lossy for step in steps)
+        return cls(shipment.shipped.model(slug), conversion, name, model.settings.tolerance, is_lossy)
+
+    @cached_property
+    def converted(self) -> ConvertedModel:
+        return ConvertedModel.read(self.conversion.record)
+
+    @property
+    def folder(self) -> ChecksFolder:
+        return self.conversion.checks(self.converted.checked_as[self.ort_name])
+
+    @cached_property
+    def checks(self) -> Checks:
+        return Checks.read(self.folder.record)
+
+    def limits(self, output: str) -> Limits:
+        """On its distance from the original model's."""
+        return Limits.of(self.tolerance, self.checks.precision.get(output, "float32"))
+
+
+def verify_model(runner: ModelRunner, subject: Subject) -> ModelVerdict:
+    """Is the runtime right for the shipped model, and is that model close enough to the original?"""
+    checks = subject.checks
+    original, wrong = run_whole(runner, subject)
+    if original.checks and (node := first_wrong_node(runner.run, subject.path, subject.folder, checks)):
+        wrong = (node, *wrong)
+    far = (*original.problems, *checks.problems)
+    if not (wrong or far):
+        again, errors = run_whole(runner, subject, cases=1, variations=None, loading="memory")
+        # Shares of rows and labels cannot be judged on one case.
+        differing = [each for each, _ in zip(again.checks, original.checks, strict=False) if _is_worse(each, _)]
+        wrong = tuple(f"from memory only: {each}" for each in (*errors, *(again.problems if differing else ())))
+    unchecked = [each for each in original.checks if subject.is_lossy and each.not_compared not in (None, "random")]
+    wrong += tuple(
+        f"output `{each.name}` is {each.not_compared}, so its tolerance was not checked. Give other `samples`"
+        for each in unchecked
+    )
     return ModelVerdict(
-        cases=converted.cases,
-        samples=converted.samples,
-        limits=str(limits),
-        outputs=comparison.checks,
-        accuracy=comparison.accuracy,
-        problems=tuple(f"from memory only: {problem}" if loading == "memory" else problem for problem in problems),
+        cases=subject.converted.cases,
+        samples=subject.converted.samples,
+        limits="; ".join(dict.fromkeys(str(subject.limits(name)) for name in checks.precision)),
+        outputs=original.checks,
+        accuracy=original.accuracy,
+        problems=(*wrong, *far),
+        tolerance_helps=bool(far) and not wrong and original.is_tolerable,
+        doubts=checks.doubts,
+        coverage=checks.coverage,
+        left_out={name: why for name, why in checks.left_out.items() if why},
     )
 
 
-def _with_loadable(verdict: ModelVerdict, runner: ModelRunner, shipment: Shipment, model: PlannedModel) -> ModelVerdict:
+def _is_worse(check: OutputCheck, passed: OutputCheck) -> bool:
+    return check.max_error is None or check.max_error > (passed.max_error or 0)
+
+
+def run_whole(
+    runner: ModelRunner,
+    subject: Subject,
+    variations: Mapping[Precision, Limits] | None = STEADY,
+    cases: int | None = None,
+    loading: Loading = "path",
+    level: Level = "all",
+) -> tuple[Comparison, tuple[str, ...]]:
+    """The comparison with the original model, and what is wrong besides. `variations` gives their limits."""
+    conversion, folder, checks = subject.conversion, subject.folder, subject.checks
+    count, labels = cases or subject.converted.cases, checks.variations if variations else ()
+    inputs = [*map(conversion.inputs, range(count)), *map(folder.inputs, range(len(labels)))]
+    original = Comparison(subject.limits, checks.random_outputs)
+    shipped = Comparison(lambda name: (variations or STEADY)[checks.precision[name]])
+    try:
+        with runner.run(Scenario(subject.path, inputs, loading, SessionOptions(optimization_level=level))) as recording:
+            for case in range(count):
+                original.add_stored(conversion, case, recording.outputs(case))
+            for number, label in enumerate(labels):
+                actual, expected = recording.outputs(count + number), read_values(folder.expected(number))
+                shipped.add(f"with {label}", {name: actual[name] for name in expected if name in actual}, expected)
+    except RunError as error:
+        return original, (str(error),)
+    return original, shipped.problems if count else ("there is no case to run",)
+
+
+def whole_problems(runner: ModelRunner, subject: Subject) -> tuple[str, ...]:
+    """For a provider, which joins nodes as it likes. One that needs a tolerance is too coarse for the usual limits."""
+    original, wrong = run_whole(runner, subject, dict.fromkeys(STEADY, GROSS) if subject.tolerance else STEADY)
+    return (*original.problems, *wrong)
+
+
+def _with_loadable(verdict: ModelVerdict, runner: ModelRunner, subject: Subject) -> ModelVerdict:
     """A full build optimizes the `.onnx` file as it loads, so each level runs other kernels."""
-    path, conversion = shipment.shipped.loadable(model.slug), shipment.results.conversion(model)
-    for level in get_args(Level):
-        found = verify_model(runner, path, conversion, model.settings.tolerance, level).problems
-        if problems := [f"{path.name} at optimization level `{level}`: {problem}" for problem in found]:
-            return verdict.model_copy(update={"problems": (*verdict.problems, *problems)})
-    return verdict.model_copy(update={"onnx_levels": get_args(Level)})
+    for level, loading in itertools.product(get_args(Level), get_args(Loading)):
+        original, wrong = run_whole(runner, subject, None, loading=loading, level=level)
+        start = f"{subject.path.name} at optimization level `{level}`"
+        if problems := [f"{start}: {problem}" for problem in (*wrong, *original.problems)]:
+            return verdict.model_copy(update={"problems": (*verdict.problems, *problems), "tolerance_helps": False})
+    doubts = [
+        f"a session that loads {subject.path.name} runs {name}. Ship the `.ort` file" for name in verdict.left_out
+    ]
+    return verdict.model_copy(update={"onnx_levels": get_args(Level), "doubts": (*verdict.doubts, *doubts)})
 
 
 def verify_on(device: Device, plan: Plan, target: str, threads: int = 1) -> Verification:
@@ -109,20 +185,20 @@ def verify_with(runner: ModelRunner, shipment: Shipment, manifest: Manifest, for
 
     def verdict_of(slug: str) -> tuple[str, ModelVerdict]:
         model = shipment.plan.models[slug]
-        conversion, tolerance = shipment.results.conversion(model), model.settings.tolerance
+        subject = Subject.of(shipment, slug)
         key = key_of(
             common,
             file_digest(shipment.shipped.model(slug)),
-            _cases_key(conversion),
-            tolerance,
+            _cases_key(subject),
+            subject.tolerance,
             model.training_key,
             model.settings.training,
         )
         if earlier := seals.read_json(passed / key):
             return key, ModelVerdict.model_validate(earlier)
-        verdict = verify_model(runner, shipment.shipped.model(slug), conversion, tolerance)
+        verdict = verify_model(runner, subject)
         if manifest.features.full:
-            verdict = _with_loadable(verdict, runner, shipment, model)
+            verdict = _with_loadable(verdict, runner, replace(subject, path=shipment.shipped.loadable(slug)))
         if model.training_key:
             verdict = with_training(verdict, replace(Trainer.of(shipment, device, model), library=runner.library))
         if not verdict.problems:
@@ -141,8 +217,9 @@ def verify_with(runner: ModelRunner, shipment: Shipment, manifest: Manifest, for
     )
 
 
-def _cases_key(conversion: ConversionFolder) -> str:
-    converted = ConvertedModel.read(conversion.record)
+def _cases_key(subject: Subject) -> str:
+    conversion = subject.conversion
     kinds = (conversion.inputs, conversion.expected, conversion.labels)
-    paths = [path(case) for case in range(converted.cases) for path in kinds]
-    return key_of(converted, [file_digest(path) for path in paths if path.exists()])
+    paths = [path(case) for case in range(subject.converted.cases) for path in kinds]
+    paths += sorted(subject.folder.folder.iterdir())
+    return key_of(subject.converted, subject.is_lossy, [file_digest(path) for path in paths if path.exists()])

@@ -1,6 +1,7 @@
 """Compares a model's outputs with the expected ones, case after case."""
 
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,10 @@ from ortsmith.plan.manifest import OutputCheck
 
 class MismatchError(Exception):
     """Says how one value differs."""
+
+
+class TooFarError(MismatchError):
+    """In a way that a tolerance could allow."""
 
 
 @dataclass
@@ -52,13 +57,16 @@ class OutputComparison:
         self._cosines: list[float] = []
         self._singles: list[tuple[float, float]] = []
         self._mismatch: str | None = None
+        self.is_tolerable = True
 
-    def add(self, case: int, actual: Value | None, expected: Value | None) -> None:
+    def add(self, case: int | str, actual: Value | None, expected: Value | None) -> None:
         try:
             with np.errstate(over="ignore", invalid="ignore"):
                 self._value(actual, expected)
         except MismatchError as mismatch:
-            self._mismatch = self._mismatch or f"output `{self._name}`, case {case}: {mismatch}"
+            label = case if isinstance(case, str) else f"case {case}"
+            self._mismatch = self._mismatch or f"output `{self._name}`, {label}: {mismatch}"
+            self.is_tolerable &= isinstance(mismatch, TooFarError)
 
     @property
     def problem(self) -> str | None:
@@ -88,8 +96,10 @@ class OutputComparison:
         )
 
     def _value(self, actual: Value | None, expected: Value | None) -> None:
-        if describe(actual) != describe(expected):
+        if _form(actual, self._is_random) != _form(expected, self._is_random):
             raise MismatchError(f"got {describe(actual)}, expected {describe(expected)}")
+        if self._is_random:
+            return
         if isinstance(actual, list) and isinstance(expected, list):
             for pair in zip(actual, expected, strict=True):
                 self._value(*pair)
@@ -97,7 +107,7 @@ class OutputComparison:
             if missing := expected.keys() - actual.keys():
                 raise MismatchError(f"the map lacks the key {min(missing)!r}")
             self._value(map_tensors(actual)[1], map_tensors(expected)[1])
-        elif isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray) and not self._is_random:
+        elif isinstance(actual, np.ndarray) and isinstance(expected, np.ndarray):
             self._tensor(actual, expected)
 
     def _tensor(self, actual: Tensor, expected: Tensor) -> None:
@@ -130,12 +140,18 @@ class OutputComparison:
             self._singles.append((actual.item(), expected.item()))
         for limit in limits:
             if breach := limit.breach(actual, expected):
-                raise MismatchError(breach)
+                raise TooFarError(breach)
+
+
+def _form(value: Value | None, is_random: bool) -> str:
+    """Noise may decide sizes, but not types and ranks."""
+    return re.sub(r"\d+(?=[,\]]|$)", "", describe(value)) if is_random else describe(value)
 
 
 class Comparison:
-    def __init__(self, limits: Limits, random_outputs: Collection[str] = ()) -> None:
-        self._limits = limits
+    def __init__(self, limits_of: Callable[[str], Limits], random_outputs: Collection[str] = ()) -> None:
+        """`limits_of` takes an output's name."""
+        self._limits_of = limits_of
         self._random_outputs = random_outputs
         self._outputs: dict[str, OutputComparison] = {}
         self._accuracy = Accuracy()
@@ -150,17 +166,24 @@ class Comparison:
     def accuracy(self) -> float | None:
         return self._accuracy.share
 
-    def add(self, case: int, actual: Mapping[str, Value], expected: Mapping[str, Value]) -> None:
+    def add(self, case: int | str, actual: Mapping[str, Value], expected: Mapping[str, Value]) -> None:
         for name in {**expected, **actual}:
             if name not in self._outputs:
-                self._outputs[name] = OutputComparison(name, self._limits, name in self._random_outputs)
+                self._outputs[name] = OutputComparison(name, self._limits_of(name), name in self._random_outputs)
             self._outputs[name].add(case, actual.get(name), expected.get(name))
 
     @property
     def problems(self) -> tuple[str, ...]:
         """At most one for each output, and one for the accuracy."""
         problems = [output.problem for output in self._outputs.values()]
-        return tuple(filter(None, [*problems, self._accuracy.problem(self._limits.accuracy)]))
+        first = next(iter(self._outputs), None)
+        lowest = None if first is None or first in self._random_outputs else self._limits_of(first).accuracy
+        return tuple(filter(None, [*problems, self._accuracy.problem(lowest)]))
+
+    @property
+    def is_tolerable(self) -> bool:
+        """No problem is one of type, shape or finiteness."""
+        return all(output.is_tolerable for output in self._outputs.values())
 
     @property
     def checks(self) -> tuple[OutputCheck, ...]:

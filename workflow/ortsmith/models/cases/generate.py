@@ -42,6 +42,11 @@ SIZINGS = (
 )
 
 
+def is_mask(name: str) -> bool:
+    """Going by its name, which only decides what is tried first."""
+    return "mask" in name.lower()
+
+
 class Generator:
     def __init__(self, file: OnnxFile, shapes: Shapes) -> None:
         self.file = file
@@ -123,7 +128,7 @@ class _Draw:
     def _tensor(self, each: Input, shape: tuple[int, ...], hints: Hints) -> NDArray[Any]:
         if each.dtype.kind == "O":
             return np.array([self._text(hints) for _ in range(math.prod(shape))], object).reshape(shape)
-        if "mask" in each.name.lower():
+        if is_mask(each.name):
             return self._mask(shape).astype(each.dtype)
         if each.dtype.kind == "b":
             # A lone flag alternates, so that both branches of an If run.

@@ -1,16 +1,23 @@
 """What values an input expects, going by its name and by the nodes that read it."""
 
+import math
 import re
 from dataclasses import dataclass
 
 import numpy as np
 import onnx
 
+from ortsmith.models.cases.values import DTYPES
 from ortsmith.models.graph.dataflow import Dataflow
+from ortsmith.models.graph.protos import all_nodes
 
 SAMPLE_RATE = re.compile(r"sr|sampl(e|ing)_?rates?", re.IGNORECASE)
 VOCABULARIES = ("pool_strings", "keys_strings", "cats_strings", "classes_strings", "string_vocabulary")
 INTEGER_VOCABULARIES = ("pool_int64s", "keys_int64s", "cats_int64s", "int64_vocabulary")
+COMPARISONS = (
+    ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"),
+    ("Binarizer", "Clip", "Max", "Min", "Shrink", "ThresholdedRelu"),
+)
 SPLITS_TEXT = ("Tokenizer", "StringSplit")
 # EmbedLayerNormalization's tables, by the input that indexes them.
 EMBEDDING_TABLES = {0: 2, 1: 4}
@@ -76,3 +83,16 @@ def _vocabulary(name: str, flow: Dataflow) -> tuple[tuple[str, ...], bool]:
             if attribute.name in VOCABULARIES and attribute.strings:
                 return tuple(word.decode(errors="replace") for word in attribute.strings), is_sentence
     return (), is_sentence
+
+
+def compared_numbers(flow: Dataflow) -> list[float]:
+    """The lone constants that the graph compares values with, or clips them at. Those that steer it come first."""
+    found: list[float] = []
+    for operators in COMPARISONS:
+        for node in (node for node in all_nodes(flow.model) if node.op_type in operators):
+            constants = (flow.constants.get(flow.before_conversions(name)) for name in node.input)
+            for tensor in constants:
+                if tensor and math.prod(tensor.dims) == 1 and tensor.data_type in DTYPES and not tensor.external_data:
+                    found.append(float(onnx.numpy_helper.to_array(tensor).item()))
+            found += [each.f for each in node.attribute if each.type == onnx.AttributeProto.FLOAT]
+    return [int(each) if each.is_integer() else each for each in dict.fromkeys(found) if abs(each) < 1e9]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ortsmith.config.models import Tolerance
 from ortsmith.models.cases.values import Tensor
-from ortsmith.plan.conversion import Precision
+from ortsmith.plan.checks import Precision
 
 # Sigmoid and tanh are approximated to a few float32 steps at 1, however small their result is.
 NOISE_FLOOR = 5e-7
@@ -129,6 +129,9 @@ DEFAULTS: dict[Precision, Limits] = {
     "float16": Limits((WholeTensor(error=0.02, scale=0.005, floor=1e-4),), labels=0.99),
     "quantized": Limits((WholeTensor(error=0.15, scale=0.02, floor=NOISE_FLOOR),), quantized=True, labels=0.95),
 }
+# For made-up inputs, on which coarse arithmetic can drift much further than on real ones.
+GROSS = Limits((WholeTensor(error=0.5, scale=0.25, floor=1e-4),), quantized=True, labels=0)
+STEADY: dict[Precision, Limits] = {"float32": DEFAULTS["float32"], "float16": GROSS, "quantized": GROSS}
 
 
 def cosine(actual: Tensor, expected: Tensor) -> float:

@@ -1,15 +1,13 @@
 """Runs the original model, to learn what every runtime must answer."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from ortsmith.base.isolation import Stopped, TimedOut, isolated
 from ortsmith.models.cases.generate import SIZINGS, Generator, Shapes
 from ortsmith.models.cases.interface import check_outputs
+from ortsmith.models.cases.runs import is_finite
 from ortsmith.models.cases.samples import Sample
 from ortsmith.models.cases.values import Tensor, Value
 from ortsmith.models.graph.onnx_file import OnnxFile
@@ -21,8 +19,6 @@ BATCHES = (1, 2, 1)
 GIVEN_SECONDS, GENERATED_SECONDS = 3600, 30
 BYTES_PER_SECOND = 2_000_000
 """A larger model gets longer."""
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -54,8 +50,6 @@ def generated_cases(file: OnnxFile, shapes: Shapes) -> Iterator[Case]:
             "Set `shapes` if the sizes are at fault, or give real inputs as `samples`."
         )
     sizing, case = first
-    if not _is_finite(list(case.expected.values())):
-        log.warning("%s: generated inputs give NaN or infinite outputs, which prove little. Set `samples`.", file.where)
     yield case
     for number, batch in enumerate(BATCHES[1:] if file.inputs else (), 1):
         # Many models declare a dynamic batch and take only one row.
@@ -86,7 +80,7 @@ class _Search:
                 sizes = ", ".join(f"{name} {list(shape)}" for name, shape in shapes.items())
                 self.first_failure = self.first_failure or f"({sizes}): {reason(error)}"
             else:
-                if _is_finite(list(found.expected.values())):
+                if is_finite(found.expected):
                     break
         return found
 
@@ -100,10 +94,3 @@ def _open(file: OnnxFile) -> Any:
 def _run(session: Any, inputs: dict[str, Value], seconds: float) -> Case:
     names = [output.name for output in session.get_outputs()]
     return Case(inputs, dict(zip(names, isolated(lambda: session.run(None, inputs), seconds), strict=True)))
-
-
-def _is_finite(value: Value) -> bool:
-    if isinstance(value, list):
-        return all(map(_is_finite, value))
-    array = np.array(list(value.values())) if isinstance(value, dict) else value
-    return array.dtype.kind != "f" or bool(np.isfinite(array).all())

@@ -1,6 +1,7 @@
 """Stores a model's cases, keeping those that judge a transform apart from those that calibrate it."""
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,16 @@ from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.plan.conversion import ConversionFolder
 
 FEWEST_TO_SPLIT = 8
+
+
+@dataclass(frozen=True)
+class Cases:
+    folder: ConversionFolder
+    count: int
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.folder.inputs(case) for case in range(self.count)]
 
 
 def store_cases(

@@ -12,6 +12,7 @@ from ortsmith.models.checks.preflight import preflight
 from ortsmith.models.graph.onnx_file import read_onnx_file
 from ortsmith.models.origin.discover import onnx_files
 from ortsmith.models.ort.conversion import differs_by_family, write_ort
+from ortsmith.models.ort.faults import guarded
 from ortsmith.models.ort.loadable import needs_at_load
 from ortsmith.models.ort.ort_file import OrtFile, read_ort_file
 from ortsmith.plan.operators.features import check_available
@@ -30,7 +31,7 @@ def _needs(path: Path, settings: ConvertSettings, families: Sequence[Family]) ->
         converted = [read_ort_file(path)]
     else:
         with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
-            file = read_onnx_file(path, str(path), Path(folder))
+            file = guarded(read_onnx_file(path, str(path), Path(folder)))
             preflight(file, families)
             if differs_by_family(file):
                 return [write_ort(file, settings, family, Path(folder, "model.ort")) for family in families]

@@ -6,9 +6,10 @@ from functools import cached_property
 
 import onnx
 
-from ortsmith.models.graph.protos import all_graphs, all_nodes, nested_nodes, subgraphs
+from ortsmith.models.graph.protos import all_graphs, all_nodes, nested_nodes
 
 RANDOM = {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+SHAPE_READERS = {"Shape", "Size"}
 CONVERSIONS = {"Cast", "DequantizeLinear", "Identity"}
 # The values of their first input reach their first output unchanged.
 PASS_VALUES_ON = {
@@ -67,48 +68,7 @@ class Dataflow:
                 queue.extend(output for output in node.output if output not in seen)
                 seen.update(node.output)
 
-    def random_outputs(self) -> tuple[str, ...]:
-        """The outputs that depend on a random operator. A seed does not help: C++ libraries draw differently."""
-        nodes = self.model.graph.node
-        queue = deque(output for node in nodes if self._is_random(node) for output in node.output)
-        if not queue:
-            return ()
-        affects: dict[str, list[str]] = defaultdict(list)
-        for node in nodes:
-            # A subgraph reads outer values without listing them on its node.
-            reads = [name for inner in nested_nodes([node]) for name in inner.input]
-            reads += [value.name for graph in subgraphs(node) for value in graph.output]
-            for name in set(reads) - {""}:
-                affects[name].extend(node.output)
-        random = set(queue)
-        while queue:
-            fresh = set(affects[queue.popleft()]) - random
-            random |= fresh
-            queue.extend(fresh)
-        return tuple(value.name for value in self.model.graph.output if value.name in random)
-
-    @cached_property
-    def _random_functions(self) -> set[tuple[str, str]]:
-        found: set[tuple[str, str]] = set()
-        while True:
-            callers = {
-                (function.domain, function.name)
-                for function in self.model.functions
-                if any(
-                    (node.domain, node.op_type) in found or self._draws(node) for node in nested_nodes(function.node)
-                )
-            }
-            if callers == found:
-                return found
-            found = callers
-
-    def _is_random(self, node: onnx.NodeProto) -> bool:
-        return any(
-            (inner.domain, inner.op_type) in self._random_functions or self._draws(inner)
-            for inner in nested_nodes([node])
-        )
-
-    def _draws(self, node: onnx.NodeProto) -> bool:
+    def draws(self, node: onnx.NodeProto) -> bool:
         if node.op_type == "Dropout" and len(node.input) > 2 and node.input[2]:
             training = self.constants.get(node.input[2])
             return training is None or any(training.raw_data) or any(training.int32_data)

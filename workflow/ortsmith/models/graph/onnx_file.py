@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import onnx
 from google.protobuf.message import DecodeError
 
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.config.models import Level
 from ortsmith.models.graph.external_data import LFS_POINTER, external_bytes, save_with_data
 from ortsmith.models.graph.protos import all_graphs, all_tensors
 
@@ -17,6 +19,7 @@ MAX_BYTES = 2**31 - 1
 # To save a model, ONNX Runtime holds four copies of embedded weights, and two of external ones.
 LARGE_BYTES = 2**27
 KEPT_ELEMENTS = 1024
+DISABLED = "optimization.disable_specified_optimizers"
 LOOKALIKES = (
     (LFS_POINTER, "a Git LFS pointer, not a model. Run `git lfs pull`."),
     (b"PK\x03\x04", "a zip archive, not a model. Unpack it, or, if it is a PyTorch or Keras file, export it to ONNX."),
@@ -42,8 +45,18 @@ class OnnxFile:
     bytes: int
     """Of the file and its external data."""
     has_external_data: bool
-    entries: Mapping[str, str] = field(default_factory=dict)
-    """For every session that optimizes it."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The optimizers that must not touch it, each with the reason, if the user is to be told one."""
+    level: Level | None = None
+    """In place of `convert.level`."""
+
+    def without(self, optimizers: Mapping[str, str]) -> Self:
+        return replace(self, left_out={**optimizers, **self.left_out})
+
+    @property
+    def entries(self) -> dict[str, str]:
+        """For every session that optimizes it."""
+        return {DISABLED: ";".join(self.left_out)} if self.left_out else {}
 
     @property
     def inputs(self) -> list[onnx.ValueInfoProto]:

@@ -11,6 +11,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, at import
 import onnxruntime
 
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.models.graph.onnx_file import DISABLED
 
 FATAL = 4
 LEVELS = {
@@ -21,7 +22,6 @@ LEVELS = {
 }
 # Its layout suits only the processor that converts.
 NCHWC = "NchwcTransformer"
-DISABLED = "optimization.disable_specified_optimizers"
 
 
 custom_libraries: list[Path] = []
@@ -31,6 +31,7 @@ __all__ = ["custom_libraries", "onnxruntime", "open_session", "reason", "use_cus
 
 # Whatever fails also raises, and is reported once, in our words.
 onnxruntime.set_default_logger_severity(FATAL)
+onnxruntime.set_seed(0)
 
 
 def use_custom_libraries(paths: Sequence[Path]) -> None:
@@ -49,6 +50,7 @@ def open_session(
     save_to: Path | None = None,
     entries: Mapping[str, str] | None = None,
     blocked: bool = False,
+    profile: Path | None = None,
 ) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = LEVELS[level]
@@ -59,6 +61,8 @@ def open_session(
         options.register_custom_ops_library(str(library))
     if save_to:
         options.optimized_model_filepath = str(save_to)
+    if profile:
+        options.enable_profiling, options.profile_file_prefix = True, str(profile)
     # Prepacking makes a second copy of the weights, to speed up runs that we make a few times at most.
     settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
     for key, value in settings.items():

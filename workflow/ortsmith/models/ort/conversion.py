@@ -45,7 +45,7 @@ def open_original(file: OnnxFile) -> Any:
 
 def write_optimized(file: OnnxFile, settings: ConvertSettings, path: Path) -> None:
     """Stops at the basic level: higher ones add operators that only ONNX Runtime knows."""
-    level = "disable" if settings.level == "disable" else "basic"
+    level = "disable" if (file.level or settings.level) == "disable" else "basic"
     # A plain save leaves the copy pointing at the data beside the original.
     if not file.has_external_data:
         _save(file, level, path, {})
@@ -65,9 +65,7 @@ def differs_by_family(file: OnnxFile) -> bool:
     return any(node.op_type in ("QuantizeLinear", "DequantizeLinear") for node in all_nodes(file.model))
 
 
-def write_ort(
-    file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None
-) -> OrtFile:
+def save_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None) -> None:
     """`save` stands in for a plain session."""
     entries = {
         "session.save_model_format": "ORT",
@@ -79,7 +77,14 @@ def write_ort(
     if save:
         save(file.path, path, {**file.entries, **entries})
     else:
-        _save(file, settings.level, path, entries)
+        _save(file, file.level or settings.level, path, entries)
+
+
+def write_ort(
+    file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None
+) -> OrtFile:
+    """Saves it to be shipped."""
+    save_ort(file, settings, family, path, save)
     make_reproducible(path)
     _check_interface(file, path)
     converted = read_ort_file(path)

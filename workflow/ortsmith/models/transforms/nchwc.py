@@ -53,9 +53,9 @@ def _has_convolutions(file: OnnxFile) -> bool:
     return any(len(attribute(node, "kernel_shape", (0, 0))) == 2 for node in convolutions)
 
 
-def _check_settings(plan: Plan) -> None:
+def _check_settings(plan: Plan, file: OnnxFile) -> None:
     convert = plan.config.convert
-    if (convert.style, convert.level) != ("Fixed", "all"):
+    if (convert.style, file.level or convert.level) != ("Fixed", "all"):
         raise StepError("`nchwc` needs `convert.style: Fixed` and `convert.level: all`, and no `providers`.")
     if plan.config.build.kind == "full":
         raise StepError("`nchwc` is unsafe in a full build, whose block size depends on the device's processor.")
@@ -121,7 +121,7 @@ class Nchwc(Transform):
         return any(len(attribute(node, "kernel_shape", [0])) == 1 for node in convolutions)
 
     def write(self, file: OnnxFile, target: Target, plan: Plan, path: Path, recorded: bool) -> OrtFile:
-        _check_settings(plan)
+        _check_settings(plan, file)
         if _has_convolutions(file):
             if not recorded:
                 _check_source(plan)

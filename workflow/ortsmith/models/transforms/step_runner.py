@@ -16,7 +16,7 @@ from ortsmith.config.optimize import Step
 from ortsmith.config.targets import Family
 from ortsmith.models.checks.preflight import preflight
 from ortsmith.models.graph.onnx_file import OnnxFile, read_onnx_file
-from ortsmith.models.graph.sessions import DISABLED, reason
+from ortsmith.models.graph.sessions import reason
 from ortsmith.models.transforms.graphs import StepError, check_nodes, folded, opset_of
 from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.transform import Context
@@ -64,8 +64,8 @@ class StepRunner:
                 result = transform.apply(model, step.options, Context(folder, self._calibration))
                 onnx.save(result, folder / "result.onnx")
             made = read_onnx_file(folder / "result.onnx", self.file.where, folder)
-            disabled = ";".join(filter(None, (TRANSFORMS[each.name].undone_by for each in steps)))
-            self._made[key] = replace(made, entries={DISABLED: disabled} if disabled else {})
+            made = replace(made, left_out=source.left_out, level=source.level)
+            self._made[key] = made.without({transform.undone_by: ""} if transform.undone_by else {})
             preflight(self._made[key], ())
         return self._made[key] if steps else self.file
 

@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ortsmith.base import files, seals
@@ -12,18 +13,18 @@ from ortsmith.base.keys import file_digest
 from ortsmith.config.models import ConvertSettings
 from ortsmith.config.targets import Family, host_target
 from ortsmith.models.checks.preflight import check_web_interface
-from ortsmith.models.graph.dataflow import Dataflow
-from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.graph.sessions import use_custom_libraries
 from ortsmith.models.origin.data_pin import data_digest
 from ortsmith.models.origin.discover import refuse_changed
 from ortsmith.models.origin.fetch import model_file
 from ortsmith.models.ort.conversion import differs_by_family, write_optimized, write_ort
+from ortsmith.models.ort.faults import EVERY_OPTIMIZER
 from ortsmith.models.ort.loadable import write_loadable
 from ortsmith.models.ort.ort_file import OrtFile
-from ortsmith.models.prepared import prepare_model
+from ortsmith.models.prepared import PreparedModel, prepare_model
 from ortsmith.pipeline.batches import batches_of
 from ortsmith.pipeline.job import Job
+from ortsmith.plan.checks import Checks
 from ortsmith.plan.conversion import ConversionFolder, ConvertedModel
 from ortsmith.plan.operators.features import check_available
 
@@ -43,13 +44,22 @@ def convert(job: Job) -> None:
         check_web_interface(file, families)
         if job.plan.config.build.kind == "full":
             write_loadable(file, families, conversion)
-        write_optimized(file, settings, conversion.optimized / f"{model.slug}.onnx")
         if model.settings.optimize:
             from ortsmith.models.transformed import convert_transformed  # slow to import
 
             converted = convert_transformed(model, job.results, prepared, Path(scratch))
         else:
-            converted = _convert(file, settings, families, conversion)
+            converted = _convert(prepared, settings, families, conversion)
+        left_out = {
+            name: why
+            for first, _ in converted.values()
+            for name, why in Checks.read(conversion.checks(first).record).left_out.items()
+        }
+        optimized = replace(file, level="disable") if EVERY_OPTIMIZER in left_out else file.without(left_out)
+        write_optimized(optimized, settings, conversion.optimized / f"{model.slug}.onnx")
+    for name, why in left_out.items():
+        if why:
+            log.info("%s: %s is left out: %s.", model.where, name, why)
     refuse_changed(model.settings, model.where, model.ingredients)
     ConvertedModel(
         sha256=file_digest(path),
@@ -57,24 +67,27 @@ def convert(job: Job) -> None:
         original_bytes=prepared.original_bytes,
         cases=prepared.judging.count,
         samples="given" if model.settings.samples else "generated",
-        precision=prepared.precision(converted),
-        random_outputs=Dataflow(file.model).random_outputs(),
-        type_support=tuple(sorted({support for each in converted for support in each.type_support})),
+        checked_as={name: first for name, (first, _) in converted.items()},
+        type_support=tuple(sorted({support for _, each in converted.values() for support in each.type_support})),
     ).write(conversion.record)
     seals.seal(conversion.folder)
 
 
 def _convert(
-    file: OnnxFile, settings: ConvertSettings, families: Sequence[Family], conversion: ConversionFolder
-) -> list[OrtFile]:
-    converted: list[OrtFile] = []
+    prepared: PreparedModel, settings: ConvertSettings, families: Sequence[Family], conversion: ConversionFolder
+) -> dict[str, tuple[str, OrtFile]]:
+    """By family: the first one that has the same file, and that file."""
+    file, converted = prepared.file, dict[str, tuple[str, OrtFile]]()
     for family in families:
+        path = conversion.ort(family)
         if converted and not differs_by_family(file):
-            check_available(converted[0].required, [family], file.where)
-            files.copy(conversion.ort(families[0]), conversion.ort(family))
+            converted[family] = converted[families[0]]
+            check_available(converted[family][1].required, [family], file.where)
+            files.copy(conversion.ort(families[0]), path)
         else:
-            converted.append(write_ort(file, settings, family, conversion.ort(family)))
-        files.write_text(conversion.operators(family), converted[-1].required.text)
+            write = partial(write_ort, settings=settings, family=family, path=path)
+            converted[family] = family, prepared.prover.prove(file, family, write, path, conversion.checks(family))
+        files.write_text(conversion.operators(family), converted[family][1].required.text)
     return converted
 
 

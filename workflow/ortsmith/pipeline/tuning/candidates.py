@@ -3,28 +3,33 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.base.isolation import isolated
 from ortsmith.base.keys import key_of
 from ortsmith.config.models import Tolerance
 from ortsmith.config.optimize import Step
 from ortsmith.config.targets import Target
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits
+from ortsmith.models.cases.runs import Wheel
+from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values
-from ortsmith.models.graph.dataflow import Dataflow
-from ortsmith.models.graph.sessions import open_session, reason
+from ortsmith.models.graph.sessions import reason
 from ortsmith.models.origin.fetch import model_file
+from ortsmith.models.ort.graph import opened
 from ortsmith.models.ort.ort_file import OrtFile
-from ortsmith.models.prepared import FEW_SAMPLES, Cases, prepare_model
+from ortsmith.models.prepared import FEW_SAMPLES, prepare_model
+from ortsmith.models.proof.arithmetic import NONE, Trait, precision_of, traits_of
+from ortsmith.models.proof.noise import seeded
 from ortsmith.models.transformed import write_transformed
 from ortsmith.models.transforms.graphs import NoEffect, StepError
 from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.step_runner import StepRunner
 from ortsmith.pipeline.tuning.sensitivity import fewest, most_sensitive_first
-from ortsmith.plan.conversion import ConversionFolder, Precision
+from ortsmith.plan.conversion import ConversionFolder
 from ortsmith.plan.plan import Plan, PlannedModel
 
 Steps = tuple[Step, ...]
@@ -53,7 +58,10 @@ class Candidates:
         self._scratch = scratch
         scratch.mkdir(parents=True)
         self.prepared = prepare_model(model_file(model, plan), model, plan, ConversionFolder(scratch), scratch)
-        self._step_runner = StepRunner(self.prepared.file, scratch, self.prepared.calibration.inputs)
+        # With a seed, the stock wheel can hold a random output to the tolerance.
+        file = seeded(self.prepared.file, scratch / "candidates")
+        self._is_random = file is not self.prepared.file
+        self._step_runner = StepRunner(file, scratch, self.prepared.calibration.inputs)
         self._entries: dict[str, CandidateFile] = {}
         self._rehearsed: dict[tuple[Path, Path], str | None] = {}
 
@@ -63,11 +71,13 @@ class Candidates:
             return ["only lossless steps were tried, since lossy ones need `samples` and a `tolerance`"]
         return [] if self.prepared.set_apart.count else [FEW_SAMPLES]
 
-    def comparison(self, steps: Steps) -> Comparison:
+    def comparison(self, steps: Steps, same_noise: bool = False) -> Comparison:
         tolerance = self.model.settings.tolerance
         if tolerance and any(step.is_lossy for step in steps):
             tolerance = _with_reserve(tolerance)
-        return Comparison(Limits.of(tolerance, self._precision), self._random_outputs)
+        traits = self._traits
+        random = [] if same_noise else [name for name, its in traits.items() if Trait.RANDOM in its]
+        return Comparison(lambda name: Limits.of(tolerance, precision_of(traits.get(name, NONE))), random)
 
     def entries(self, target: Target) -> list[CandidateFile]:
         """The first has no transform."""
@@ -84,7 +94,8 @@ class Candidates:
         if key not in self._entries:
             path = self._scratch / f"{key}.ort"
             try:
-                entry = CandidateFile(steps, path, write_transformed(self._step_runner, steps, target, self.plan, path))
+                graph = self._step_runner.graph(steps, target.family)
+                entry = CandidateFile(steps, path, write_transformed(graph, steps, target, self.plan, path))
             except (StepError, OrtsmithError) as error:
                 if not steps:
                     raise
@@ -149,20 +160,21 @@ class Candidates:
         return entry.ort is not None and not any(self._rehearse(entry, each) for each in cases)
 
     def _with_calibration_verdict(self, entry: CandidateFile) -> CandidateFile:
-        problem = entry.ort and self._rehearse(entry, self.prepared.set_apart)
+        if entry.ort and self._is_random and (problem := self._rehearse(entry, self.prepared.judging)):
+            return replace(entry, problem=f"with the same noise, {problem}")
+        problem = self._rehearse(entry, self.prepared.set_apart) if entry.ort else None
         return replace(entry, problem=f"on the calibration samples, {problem}") if problem else entry
 
     def _rehearse(self, entry: CandidateFile, cases: Cases) -> str | None:
         """The wheel's verdict. It can rule a candidate out, but only the target's own runtime can pass one."""
         key = (entry.path, cases.folder.folder)
         if key not in self._rehearsed and cases.count:
-            comparison = self.comparison(entry.steps)
+            comparison = self.comparison(entry.steps, same_noise=True)
             try:
-                session = open_session(entry.path, entries={"session.load_model_format": "ORT"})
-                names = [output.name for output in session.get_outputs()]
+                wheel = Wheel(entry.path)
                 for case, path in enumerate(cases.inputs):
-                    outputs = dict(zip(names, session.run(None, read_values(path)), strict=True))
-                    comparison.add_stored(cases.folder, case, outputs)
+                    run = partial(wheel.run, read_values(path))
+                    comparison.add_stored(cases.folder, case, isolated(run) if self._is_random else run())
                 problems: Sequence[str] = comparison.problems
             except Exception as error:  # the wheel's exceptions have no closer common base
                 problems = [f"it fails: {reason(error)}"]
@@ -170,14 +182,10 @@ class Candidates:
         return self._rehearsed.get(key)
 
     @cached_property
-    def _precision(self) -> Precision:
-        stock = self.entry((), next(iter(self.plan.targets.values())).target).ort
-        assert stock
-        return self.prepared.precision([stock])
-
-    @cached_property
-    def _random_outputs(self) -> tuple[str, ...]:
-        return Dataflow(self.prepared.file.model).random_outputs()
+    def _traits(self) -> dict[str, Trait]:
+        """Of the model with no transform."""
+        with opened(self.entry((), next(iter(self.plan.targets.values())).target).path) as file:
+            return traits_of(file.graph)
 
 
 def _with_reserve(tolerance: Tolerance) -> Tolerance:
