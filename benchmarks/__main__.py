@@ -11,7 +11,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
 
-NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "web", "service")
+NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "mutations", "web", "service")
 
 
 def main() -> None:

@@ -44,9 +44,9 @@ class Project:
     exceptions: bool = False
     kind: str = "auto"
 
-    def configure(self, models: Models) -> None:
+    def configure(self, models: Models, **settings: object) -> None:
         build = {"exceptions": self.exceptions, "kind": self.kind}
-        config = {"models": models, "targets": [self.target], "build": build}
+        config = {"models": models, "targets": [self.target], "build": build, **settings}
         files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config))
 
     def run(self, stage: str) -> Cost:

@@ -14,6 +14,7 @@ from ortsmith.models.cases.values import read_values
 from ortsmith.models.origin.discover import input_digests
 from ortsmith.pipeline.job import Job
 from ortsmith.pipeline.stages import convert, merge
+from ortsmith.plan.checks import Checks
 from ortsmith.plan.conversion import ConvertedModel
 from ortsmith.plan.operators.parse import read_operators
 from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
@@ -86,6 +87,9 @@ class Converted:
 
     def names(self, family="x86"):
         return {operator.name for operator in self.operators(family)}
+
+    def checks(self, name="x86"):
+        return Checks.read(self.files.checks(self.record.checked_as[name]).record)
 
     def inputs(self, case=0):
         return read_values(self.files.inputs(case))

@@ -20,6 +20,7 @@ from ortsmith.models.cases.values import write_values
 from ortsmith.pipeline.job import Job
 from ortsmith.pipeline.publishing.ledger import Ledger
 from ortsmith.pipeline.stages.ship import describe_shipped
+from ortsmith.plan.checks import Checks
 from ortsmith.plan.conversion import ConvertedModel
 from ortsmith.plan.manifest import Manifest
 from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
@@ -95,8 +96,8 @@ class MockShipment:
         return calls
 
 
-def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, random_outputs=()):
-    """The models' slugs are m0, m1 and so on. All use Add, and the first also uses Relu."""
+def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, **checks):
+    """The models' slugs are m0, m1 and so on. All use Add, and the first also uses Relu. `checks` are theirs."""
     target = target or host_target()
     models = [
         PlannedModel(
@@ -121,26 +122,27 @@ def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, r
     )
     shipment = MockShipment(plan, target.name, folder)
     for model in models:
-        _convert(shipment, model, random_outputs)
+        _convert(shipment, model, checks)
     _build(shipment, sizes)
     shipment.ship()
     return shipment
 
 
-def _convert(shipment, model, random_outputs):
+def _convert(shipment, model, checks):
     conversion = shipment.results.conversion(model)
     write_values(conversion.inputs(0), {"x": np.zeros((1, 3), np.int64)})
     write_values(conversion.expected(0), OUTPUTS)
     write_values(shipment.shipped.model(model.slug), OUTPUTS)
     operators = "ai.onnx;14;Add,Relu\n" if model.slug == "m0" else "ai.onnx;14;Add\n"
-    files.write_text(conversion.operators(shipment.plan.families[0]), operators)
+    family = shipment.plan.families[0]
+    files.write_text(conversion.operators(family), operators)
+    Checks(precision={"y": "float32"}, **checks).write(conversion.checks(family).record)
     ConvertedModel(
         sha256="ab" * 32,
         original_bytes=1234,
         cases=1,
         samples="generated",
-        precision="float32",
-        random_outputs=random_outputs,
+        checked_as={family: family},
         type_support=(),
     ).write(conversion.record)
 

@@ -76,12 +76,12 @@ def test_an_unknown_breakdown_is_not_zero(tmp_path):
 
 
 def test_names_stay_text(tmp_path, capsys):
-    shipment = make_shipment(tmp_path, ["<b>&", "[/red]:smile:"], random_outputs=("y",))
+    shipment = make_shipment(tmp_path, ["<b>&", "[/red]:smile:"], left_out={"Pad_Fusion": "it is wrong"})
     reported(shipment)
     page, table = shipment.results.report.read_text(), capsys.readouterr().out
     assert "&lt;b&gt;&amp;" in page
     assert "<b>" not in page
-    assert "[/red]:smile:: output `y` is random, so it was not compared by value" in table
+    assert "[/red]:smile:: Pad_Fusion was left out: it is wrong" in table
 
 
 def spreadsheet(shipment):

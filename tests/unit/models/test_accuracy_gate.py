@@ -60,7 +60,7 @@ def test_a_variant_is_a_model_that_inherits_what_it_leaves_out(tmp_path, monkeyp
 def test_accuracy_is_judged_on_the_labels(tmp_path, lowest, problems):
     np.savez(tmp_path / "s.npz", x=np.eye(3)[[0, 1, 2, 2]], labels=[0, 1, 2, 0])
     result = converted(tmp_path, SCORES, samples=tmp_path / "s.npz", tolerance={"min_accuracy": lowest})
-    comparison = Comparison(Limits.of(Tolerance(min_accuracy=lowest), "float32"))
+    comparison = Comparison(lambda _: Limits.of(Tolerance(min_accuracy=lowest), "float32"))
     comparison.add_stored(result.files, 0, {"y": result.expected()["y"] * 5})
     assert comparison.accuracy == 0.75 and len(comparison.problems) == problems
 
@@ -81,7 +81,7 @@ def test_an_output_may_be_scores_a_probability_or_classes(output, share):
 
 
 def test_a_cosine_can_fail_for_an_output_of_one_number():
-    comparison = Comparison(Limits.of(Tolerance(min_cosine=0.99), "float32"))
+    comparison = Comparison(lambda _: Limits.of(Tolerance(min_cosine=0.99), "float32"))
     for case, (actual, expected) in enumerate([(0.9, 0.1), (0.1, 0.9)]):
         comparison.add(case, {"p": np.array([actual])}, {"p": np.array([expected])})
     assert "over all cases, its cosine similarity is 0.2195" in comparison.problems[0]

@@ -10,7 +10,7 @@ ROUNDING = {"float32": 1e-5, "float16": 2e-3, "quantized": 0.06}
 
 
 def compare(*cases, precision="float32", random=(), **tolerance):
-    comparison = Comparison(Limits.of(Tolerance(**tolerance), precision), random)
+    comparison = Comparison(lambda _: Limits.of(Tolerance(**tolerance), precision), random)
     for number, (actual, expected) in enumerate(cases):
         comparison.add(number, {"y": actual}, {"y": expected})
     return comparison
@@ -67,13 +67,18 @@ def test_nan_and_infinity_must_be_in_the_same_places(precision):
         ([{"de": 1.0}], [{"en": 1.0}], "lacks the key 'en'"),
     ],
 )
-@pytest.mark.parametrize("random", [(), ("y",)])
-def test_types_and_shapes_are_checked_even_for_random_outputs(actual, expected, message, random):
-    assert message in problem(actual, expected, random=random)
+def test_types_and_shapes_are_checked(actual, expected, message):
+    assert message in problem(actual, expected)
+
+
+def test_noise_may_decide_sizes_but_not_types_or_ranks():
+    assert not problem(floats(1, 2, 3), floats(1), random=("y",))
+    assert problem(np.ones(1), floats(1), random=("y",))
+    assert problem(floats([1]), floats(1), random=("y",))
 
 
 def test_missing_and_extra_outputs_fail():
-    comparison = Comparison(Limits.of(None, "float32"))
+    comparison = Comparison(lambda _: Limits.of(None, "float32"))
     comparison.add(0, {"b": floats(1)}, {"a": floats(1)})
     assert comparison.problems == (
         "output `a`, case 0: got nothing, expected float32[1]",

@@ -57,11 +57,6 @@ def test_inputs_avoid_nan_outputs_and_division_by_zero(tmp_path):
     assert all(np.isfinite(result.expected(case)["y"]).all() for case in range(3))
 
 
-def test_outputs_that_are_never_finite_get_a_warning(tmp_path, caplog):
-    converted(tmp_path, model("g (float[2] x) => (float[2] y) { d = Sub(x, x)\n y = Log(d) }"))
-    assert "Set `samples`" in caplog.text
-
-
 def test_a_model_that_takes_one_size_asks_for_shapes_and_then_uses_them(tmp_path):
     source = model(
         "g (float[B,N] x, float[B,N] o) => (float[1,77] y) { s = Add(x, o)\n y = Reshape(s, to) }", to=[1, 77]

@@ -56,7 +56,7 @@ def test_an_operator_without_a_kernel_is_expanded(tmp_path, level):
 def test_casts_around_a_missing_float16_kernel_are_listed(tmp_path):
     result = converted(tmp_path, model("g (float16[4] x) => (float16[4] y) { y = Sin(x) }"))
     assert 'Cast{"inputs": {"0": ["MLFloat16", "float"]}' in result.operators().text
-    assert result.record.precision == "float16"
+    assert result.checks().precision == {"y": "float16"}
 
 
 def test_subgraphs_and_local_functions_are_searched(tmp_path):
@@ -90,7 +90,7 @@ def test_each_family_gets_its_own_quantized_types(tmp_path):
     result = converted(tmp_path, model(text, s=np.float32(0.1), z=np.int8(0)), BOTH)
     assert 'QuantizeLinear{"outputs": {"0": ["int8_t"]}}' in result.operators("arm").text
     assert 'QuantizeLinear{"outputs": {"0": ["uint8_t"]}}' in result.operators("x86").text
-    assert result.record.precision == "quantized"
+    assert result.checks().precision == {"y": "quantized"}
 
 
 def test_int4_leaves_only_its_operator_untyped(tmp_path):
@@ -153,7 +153,7 @@ def test_a_large_models_weights_are_moved_out_of_its_working_copy(tmp_path, monk
     assert sorted(path.name for path in result.files.optimized.iterdir()) == ["m.onnx", "m.onnx.data"]
     for path in (tmp_path / "in" / "m.onnx", result.files.optimized / "m.onnx", result.files.ort("x86")):
         assert_gives_expected(path, result)
-    assert {path.name for path in result.files.folder.glob("*/")} == {"cases", "optimized"}
+    assert {path.name for path in result.files.folder.glob("*/")} == {"cases", "checks", "optimized"}
 
 
 def test_converting_twice_gives_the_same_operators_and_cases(tmp_path):
@@ -172,7 +172,7 @@ def test_only_outputs_that_depend_on_chance_are_marked(tmp_path):
     }
     <domain: "local", opset_import: ["": 18]> F (i) => (o) { o = RandomUniformLike(i) }"""
     source = model(text, imports=', "local": 1', r=np.float32(0.5), no=np.False_)
-    assert converted(tmp_path, source).record.random_outputs == ("noisy", "branch", "called")
+    assert converted(tmp_path, source).checks().random_outputs == ("noisy", "branch", "called")
 
 
 def test_a_string_normalizer_with_its_own_locale_is_kept_as_it_is(tmp_path):

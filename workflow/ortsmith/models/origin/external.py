@@ -45,6 +45,8 @@ def _fields(data: mmap.mmap, at: int, end: int) -> Iterator[tuple[int, int, int]
     """The number, start and end of each that has a length."""
     while at < end:
         tag, at = _varint(data, at)
+        if not tag >> 3:
+            return  # zeros, as a download that broke off leaves them
         if tag & 7 in (VARINT, BYTES):
             value, at = _varint(data, at)
             if tag & 7 == BYTES:

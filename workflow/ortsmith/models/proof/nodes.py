@@ -18,7 +18,7 @@ from ortsmith.plan.checks import CheckedValue, ChecksFolder, NodeCase, Rule
 # float16 is left out: ONNX Runtime computes it in float32 on most processors, and rounds where it sees fit.
 CUTTABLE = set(DTYPES) - {ELEMENT_TYPES["float16"]}
 LAST_BITS = 2**-22
-BUDGET_BYTES, MOST_BYTES = 2**24, 2**30
+BUDGET_BYTES, MOST_BYTES = 40 * 2**20, 2**30
 MOST_CASES = 24
 SECONDS = 600
 
@@ -54,33 +54,39 @@ class NodeCases:
         showing, cut = self._scratch / "showing.ort", self._scratch / "cut.ort"
         write_showing(self._plain, [*self.cuts], showing)
         write_cut(self._plain, self.cuts, cut)
-        shows, takes, spent, last = Wheel(showing), Wheel(cut), 0, 0
-        for number, case in enumerate([*needed, *others]):
-            if number >= len(needed) and (spent + last > BUDGET_BYTES or len(self.cases) >= MOST_CASES):
-                break
-            if found := shows.within(partial(self._store, case, shows, takes), SECONDS):
-                stored, lively, last = found
-                self.cases.append(stored)
-                self.lively |= lively
-                spent += last
+        shows, takes = Wheel(showing), Wheel(cut)
 
-    def _store(self, case: Variation, shows: Wheel, takes: Wheel) -> tuple[NodeCase, set[str], int] | None:
-        shown = shows.run(case.inputs)
-        if (size := bytes_in(shown)) > MOST_BYTES:
-            return None
+        def store_all() -> tuple[list[NodeCase], set[str]]:
+            spent = last = 0
+            for number, case in enumerate([*needed, *others]):
+                if number >= len(needed) and (spent + last > BUDGET_BYTES or len(self.cases) >= MOST_CASES):
+                    break
+                last = self._store(case, shows, takes)
+                spent += last
+            return self.cases, self.lively
+
+        self.cases, self.lively = shows.within(store_all, SECONDS) or ([], set())
+
+    def _store(self, case: Variation, shows: Wheel, takes: Wheel) -> int:
+        """Returns its size, or 0 if it does not fit."""
+        shown = shows.or_none(case.inputs)
+        if not shown or (size := bytes_in(shown)) > MOST_BYTES:
+            return 0
         inputs = case.inputs | {name: shown[name] for name in self.cuts}
-        noise = dict(self._noise(takes, inputs, shown))
+        if not (moved := takes.or_none(nudged(inputs, LAST_BITS)) or takes.or_none(inputs)):
+            return 0
+        noise = dict(self._noise(shown, moved))
         undefined = [name for name, source in self._casts.items() if source in inputs and name in shown]
         undefined = [name for name in undefined if overflows(inputs[self._casts[name]], shown[name])]
         with_nan = {name for name, value in inputs.items() if _has_nan(value)}
         undefined += [each.name for each in self.values if with_nan.intersection(each.reads)]
         write_values(self._folder.node_inputs(len(self.cases)), inputs)
         write_values(self._folder.node_expected(len(self.cases)), {n: v for n, v in shown.items() if n not in inputs})
-        lively = {name for name, value in shown.items() if is_lively(value)} - set(undefined)
-        return NodeCase(label=case.label, noise=noise, undefined=tuple(undefined)), lively, size
+        self.lively |= {name for name, value in shown.items() if is_lively(value)} - set(undefined)
+        self.cases.append(NodeCase(label=case.label, noise=noise, undefined=tuple(undefined)))
+        return size
 
-    def _noise(self, takes: Wheel, inputs: Values, shown: Values) -> Iterator[tuple[str, float]]:
-        moved = takes.or_none(nudged(inputs, LAST_BITS)) or takes.run(inputs)
+    def _noise(self, shown: Values, moved: Values) -> Iterator[tuple[str, float]]:
         for each in self.values:
             before, after = shown[each.name], moved[computed(each.name) if each.is_cut else each.name]
             if isinstance(before, np.ndarray) and before.dtype.kind == "f" and np.shape(after) == before.shape:  # type: ignore[arg-type]

@@ -1,5 +1,6 @@
 """Writes an `.ort` file that agrees with its graph, and the checks that a runtime must pass on it."""
 
+from contextlib import nullcontext
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator
@@ -64,14 +65,14 @@ class Prover:
             if any(operator.domain == BLOCKED_DOMAIN for operator in converted.required):
                 # The wheel's block size depends on the processor, so it may be unable to run the shipped file.
                 save_ort(file, self.settings, family, plain := scratch / "plain.ort")
-            with opened(plain) as reference, opened(path) as shipped:
+            with opened(plain) as reference, nullcontext(reference) if plain == path else opened(path) as shipped:
                 exploration = Exploration(reference, scratch)
                 self._explore(exploration)
                 referee = Referee(file, self.settings, family, exploration.tried, scratch)
                 mended, is_random = referee.mended(plain, exploration.outputs), referee.is_random
                 del referee
                 if mended is file:
-                    graph = reference.graph if plain == path else shipped.graph
+                    graph = shipped.graph
                     checks = _checks(exploration, NodeCases(reference, graph, folder, scratch), graph, folder)
                     problems = self._with_same_noise(file, family, checks, scratch) if is_random else ()
                     checks.model_copy(update={"left_out": file.left_out, "problems": problems}).write(folder.record)
