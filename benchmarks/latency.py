@@ -19,7 +19,8 @@ def sizes_and_latencies(case: str, project: Project, recipe: Recipe) -> dict[str
     results = project.results
     if not results.plan.targets[project.target].target.is_native:
         return row | {"latency": "not measured: the target is emulated"}
-    program = results.runtime(project.target, recipe.order.requirement.runtime_key(recipe.order.planned)).runner
+    request = recipe.request
+    program = results.runtime(project.target, request.requirement.runtime_key(request.planned)).runner
     runners = [Runner(LocalDevice(), program, library) for library in libraries]
     return row | {
         f"latency of {slug}": compare(

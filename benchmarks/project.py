@@ -56,7 +56,7 @@ class Project:
     def results(self) -> Results:
         with contextlib.chdir(self.folder):
             plan = make_plan(load_config())
-        return Results(plan.model_copy(update={"results_folder": self.folder / plan.results}))
+        return Results(plan.model_copy(update={"results_folder": self.folder / plan.results_folder}))
 
     @property
     def library(self) -> Path:

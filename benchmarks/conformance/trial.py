@@ -79,7 +79,7 @@ class Trial:
         files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config, sort_keys=False))
         with contextlib.chdir(self.folder):
             plan = make_plan(load_config())
-        return plan.model_copy(update={"results_folder": self.folder / plan.results, "cache": self.cache})
+        return plan.model_copy(update={"results_folder": self.folder / plan.results_folder, "cache": self.cache})
 
     def convert(self, tests: Sequence[NodeTest]) -> tuple[list[Candidate], list[Refusal]]:
         plan = self.plan(tests)
