@@ -14,14 +14,18 @@ from ortsmith.evaluation.devices.sensors import Hardware
 NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "mutations", "web", "service")
 
 
-def main() -> None:
+def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="+", choices=NAMES)
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="scratch folder, about 2 GB")
     parser.add_argument(
         "--upstream", type=Path, nargs="+", default=(), help="for `transforms`: libraries that the recipe has built"
     )
-    args = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    args = parser().parse_args()
     work = args.work.resolve()
     use_private_builds(work)
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
@@ -35,4 +39,5 @@ def main() -> None:
         sys.exit(str(error))
 
 
-main()
+if __name__ == "__main__":
+    main()

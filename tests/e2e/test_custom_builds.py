@@ -6,11 +6,13 @@ import shutil
 import numpy as np
 import pytest
 
+from ortsmith.base import files, processes
 from ortsmith.base.keys import file_digest
 from ortsmith.models.cases.values import read_values
 from support.conversions import floats, save
 from support.custom import SOURCE, clipping_model
 from support.real import HOST, RealProject
+from support.snippets import each_snippet
 
 PATCH = """\
 diff --git a/onnxruntime/core/session/onnxruntime_c_api.cc b/onnxruntime/core/session/onnxruntime_c_api.cc
@@ -68,6 +70,12 @@ def test_the_patch_and_the_cmake_setting_are_compiled_in(project):
     assert "-DCMAKE_CXX_FLAGS=-DVENDOR_BUILD=7" in runtime.flags
     tree = project.path / "results/source" / HOST
     assert "+seven" in (tree / "onnxruntime/core/session/onnxruntime_c_api.cc").read_text()
+
+
+@each_snippet("c", having="RegisterCustomOps")
+def test_the_manuals_c_registers_a_library(snippet, project, tmp_path):
+    files.copy(project.library().with_name("libops.so"), tmp_path / "lib/libclipping.so")
+    processes.run([snippet.compile_c(project.library().parents[1], tmp_path)], "It failed", cwd=tmp_path)
 
 
 def test_a_prebuilt_library_converts_and_its_mistakes_are_named(project, tmp_path):

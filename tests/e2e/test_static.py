@@ -11,6 +11,7 @@ from ortsmith.base import processes
 from ortsmith.base.package import PROJECT
 from ortsmith.tools.environments.conda import ensure_environment
 from support.real import HOST, RealProject
+from support.snippets import each_snippet
 
 C_PROGRAM = PROJECT / "examples/c_program"
 WITH_GCC = pytest.mark.skipif(not shutil.which("g++"), reason="needs the machine's own GCC")
@@ -145,3 +146,20 @@ def test_a_format_that_is_dropped_leaves_no_file(project, default_project, tmp_p
 
     assert shipped_files(copy) == shipped_files(default_project)
     assert not copy.manifest().verification.formats
+
+
+@WITH_GCC
+@each_snippet("c")
+def test_the_manuals_c_runs(snippet, shipped, tmp_path):
+    program = snippet.compile_c(shipped, tmp_path)
+    if "RegisterCustomOps" not in snippet.text:  # test_custom_builds.py has a runtime for that
+        run(program, cwd=shipped)
+
+
+@WITH_GCC
+@each_snippet("cmake")
+def test_the_manuals_cmake_links_a_program(snippet, project, shipped, langid, tmp_path):
+    source = shutil.copytree(C_PROGRAM, tmp_path / "source")
+    start = "cmake_minimum_required(VERSION 3.16)\nproject(app C)\nadd_executable(app langid.c)\n"
+    (source / "CMakeLists.txt").write_text(start + snippet.text)
+    assert_names_the_languages(build_with_cmake(project, source, shipped, tmp_path / "build").with_name("app"), langid)

@@ -17,6 +17,7 @@ from ortsmith.tools.environments.node import Node, fetch_package
 from support.browser import ISOLATION, open_page
 from support.precisions import HEADER, write_models
 from support.real import RealProject
+from support.snippets import each_snippet
 
 TARGET = "wasm32"
 LIBRARY = "ort-wasm-simd-threaded"
@@ -43,6 +44,16 @@ try {
 }
 await fetch("result", { method: "POST", body: JSON.stringify(result) });
 </script>"""
+MANUAL_PAGE = """<!DOCTYPE html>
+<script type="importmap">{"imports": {"onnxruntime-web/wasm": "./web/ort.wasm.bundle.min.mjs"}}</script>
+<script>
+const bytes = new Int32Array(2048);
+const post = (result) => fetch("result", { method: "POST", body: JSON.stringify(result) });
+onerror = post;
+</script>
+<script type="module">%s
+await post(Object.keys(outputs));
+</script>"""
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +75,15 @@ def project(real_cache, tmp_path_factory):
 @pytest.fixture
 def shipped(project):
     return project.path / "results" / TARGET
+
+
+@pytest.fixture
+def site(project, shipped, tmp_path):
+    plan = project.plan
+    site = shutil.copytree(shipped, tmp_path / "site")
+    package = fetch_package(plan.config.onnxruntime, Node.find(plan.cache), plan.cache)
+    archives.unpack(package, site / "web", "the package", strip=2, keep=lambda name: name.startswith("ort.wasm."))
+    return site
 
 
 def test_every_model_verifies_under_node(project):
@@ -95,11 +115,8 @@ def test_timings_are_labelled_as_this_machines_node(project):
 
 
 @pytest.mark.parametrize("isolated", [False, True])
-def test_magika_gives_right_outputs_in_chromium(project, shipped, tmp_path, isolated):
+def test_magika_gives_right_outputs_in_chromium(project, site, isolated):
     plan = project.plan
-    site = shutil.copytree(shipped, tmp_path / "site")
-    package = fetch_package(plan.config.onnxruntime, Node.find(plan.cache), plan.cache)
-    archives.unpack(package, site / "web", "the package", strip=2, keep=lambda name: name.startswith("ort.wasm."))
     # Magika reads the first and last 1,024 bytes of a file.
     texts = [(PROJECT / name).read_bytes() for name in ("README.md", "pyproject.toml", "tests/slow/test_wasm.py")]
     rows = [list(text[:1024] + text[-1024:]) for text in texts]
@@ -120,12 +137,16 @@ def test_magika_gives_right_outputs_in_chromium(project, shipped, tmp_path, isol
     assert len(set(scores.argmax(axis=1))) == len(texts)
 
 
-def test_a_damaged_script_fails_verification(project, shipped):
+@each_snippet("js")
+def test_the_manuals_javascript_runs_in_chromium(snippet, site):
+    (site / "index.html").write_text(MANUAL_PAGE % snippet.text)
+    assert open_page(site, "index.html", {})[0] == ["target_label"]
+
+
+def test_a_damaged_script_is_restored(project, shipped):
     script = shipped / f"lib/{LIBRARY}.mjs"
     whole = script.read_bytes()
     script.write_bytes(whole[:1000])
-    try:
-        assert "wasm32: verification failed" in project.run("verify", succeeds=False)
-    finally:
-        script.write_bytes(whole)
-    project.run("verify")
+    assert "edited after ortsmith wrote it" in project.run("verify")
+    assert script.read_bytes() == whole
+    assert project.manifest(TARGET).verification.status == "passed"

@@ -13,6 +13,7 @@ from benchmarks.serving import EXAMPLE, Environment, installed_bytes, serving
 from ortsmith.base.package import PROJECT
 from ortsmith.tools.environments.converter import ensure_converter
 from support.real import HOST, RealProject
+from support.snippets import each_snippet
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +70,11 @@ def test_the_installed_wheel_has_the_python_api(environment, shipped):
         [environment.python, "-I", "-Werror", script, shipped, PROJECT], capture_output=True, text=True
     )
     assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr
+
+
+@each_snippet("python", having="onnxruntime.InferenceSession")
+def test_the_manuals_python_runs_on_it(snippet, project, environment):
+    subprocess.run([environment.python, "-I", "-c", snippet.text], cwd=project.path, check=True)
 
 
 def test_the_service_agrees_with_scikit_learn(service, langid):
