@@ -18,22 +18,20 @@ DECIDED_BY = {
     r"onnxruntime_BUILD_SHARED_LIB|onnxruntime_ENABLE_PYTHON": "`build.formats`",
     r"CMAKE_BUILD_TYPE": "`build.config`",
 }
+ADDED_FLAGS = Path(__file__).with_name("added_flags.cmake")
 
 
 def with_user_defines(own: Mapping[str, str], user: Mapping[str, str]) -> dict[str, str]:
-    """The user's flags come after ours. Any other setting of ours cannot be replaced."""
-    joined = dict(own)
-    for name, value in user.items():
+    """The user's flags come after ours and the toolchain's. Any other setting of ours cannot be replaced."""
+    if added := [name for name in user if re.fullmatch(r"CMAKE_\w+_FLAGS", name)]:
+        own = {**own, "CMAKE_PROJECT_onnxruntime_INCLUDE": ADDED_FLAGS.as_posix(), "ORTSMITH_ADDED": ";".join(added)}
+    for name in user:
         decider = next((by for names, by in DECIDED_BY.items() if re.fullmatch(names, name)), None)
-        if name.endswith("_FLAGS"):
-            # CMake reads `_INIT` only while the variable itself is unset.
-            value = " ".join(filter(None, (own.get(name) or own.get(f"{name}_INIT"), value)))
-        elif decider or name in own:
+        if decider or (name in own and name not in added):
             raise OrtsmithError(
                 f"build.cmake_defines.{name}: this follows from {decider or 'the target and the source'}. Remove it."
             )
-        joined[name] = value
-    return joined
+    return {**own, **{f"ORTSMITH_{name}" if name in added else name: value for name, value in user.items()}}
 
 
 def check_names(user: Mapping[str, str], root: Path) -> None:
