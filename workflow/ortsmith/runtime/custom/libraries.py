@@ -12,6 +12,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.targets import Target
 from ortsmith.plan.plan import Plan
 from ortsmith.runtime.custom.identity import LANGUAGES, prebuilt_file, source_files
+from ortsmith.runtime.custom.imports import check_imports
 from ortsmith.tools.platforms.registry import platform_of
 from ortsmith.tools.sources.prepare import ensure_sources
 from ortsmith.tools.sources.tree import API
@@ -29,6 +30,7 @@ def make_library(name: str, target: Target, plan: Plan, destination: Path) -> No
     else:
         path = prebuilt_file(library, target, where)
         _check(path, target, f"{where}: {path}")
+        check_imports(path, platform_of(target, plan.config), plan.cache, f"{where}: {path}")
         files.copy(path, destination)
 
 

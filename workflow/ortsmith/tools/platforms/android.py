@@ -73,6 +73,12 @@ class Android(Platform):
     def environments(self) -> list[str]:
         return ["build-tools"]
 
+    def system_libraries(self, cache: Cache) -> list[Path]:
+        from ortsmith.tools.platforms.bionic import is_for  # slow to import
+
+        stubs = self.ndk.libraries(TRIPLES[self.target.abi]) / str(self.settings.api)
+        return [path for path in stubs.glob("*.so") if is_for(path, self.target)]
+
     def toolchain(self, cache: Cache) -> "AndroidToolchain":
         build_tools = ensure_environment("build-tools", cache)
         return AndroidToolchain(self.target, self.ndk.llvm / "bin", build_tools / "bin", self.ndk, self.settings)

@@ -33,6 +33,11 @@ class Linux(Platform):
     def environments(self) -> list[str]:
         return ["build-tools", *sysroot.environments(self.target), *([] if self.settings.toolchain else ["toolchain"])]
 
+    def system_libraries(self, cache: Cache) -> list[Path]:
+        libraries = sysroot.ensure_sysroot(self.target, self.settings, cache)
+        folders = (libraries.programs_root / "lib64", libraries.programs_root / "lib", libraries.gcc_libraries)
+        return [path for folder in folders for path in folder.glob("*.so.[0-9]") if path.is_file()]
+
     def toolchain(self, cache: Cache) -> "LinuxToolchain":
         own = self.settings.toolchain
         llvm = own.resolve() if own else ensure_environment("toolchain", cache)

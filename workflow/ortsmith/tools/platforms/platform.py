@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from ortsmith.base.cache import Cache
@@ -32,6 +33,10 @@ class Platform(ABC):
     @property
     def environments(self) -> list[str]:
         """The conda environments that `toolchain` installs."""
+        return []
+
+    def system_libraries(self, cache: Cache) -> list[Path]:
+        """Copies of the shared libraries that every machine of the target has, if they are ELF files."""
         return []
 
     @abstractmethod
