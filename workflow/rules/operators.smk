@@ -2,6 +2,7 @@
 checkpoint merge_operators:
     input:
         paths.conversions,
+        paths.prebuilt_libraries,
         ancient(results.publish_stamp),
         paths.if_void(results.requirements),
     output:

@@ -82,6 +82,13 @@ class RuleInputs:
     def custom_libraries(self, wildcards: Wildcards) -> list[Path]:
         return self._custom_stamps(wildcards.target)
 
+    @property
+    def prebuilt_libraries(self) -> list[Path]:
+        """Of every target, so that one which cannot load is refused before any runtime is compiled."""
+        if not any(library.prebuilt for library in self.plan.config.custom_operators.values()):
+            return []
+        return [stamp for target in self.plan.targets for stamp in self._custom_stamps(target)]
+
     def custom_inputs(self, wildcards: Wildcards) -> list[Path]:
         if not any(library.source for library in self.plan.config.custom_operators.values()):
             return []
