@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ortsmith.base import files
 from ortsmith.base.addresses import redacted
+from ortsmith.base.disks import full_disk
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import key_of
 from ortsmith.pipeline.job import Job, read_plan
@@ -52,9 +53,12 @@ def main() -> int:
         getattr(module, args.stage)(job)
         if not job.done.exists():
             files.write_text(job.done, "")
-    except (OrtsmithError, OSError) as error:
+    except Exception as error:
+        full = full_disk(error, job.results.root, job.plan.cache.root)
+        if not (full or isinstance(error, OrtsmithError | OSError)):
+            raise
         log.debug("Failed", exc_info=True)
-        message = redacted(f"\nerror: {error}\nLog: {args.log}\n")
+        message = redacted(f"\nerror: {full or error}\nLog: {args.log}\n")
         log.error("%s", message)
         with suppress(OSError):  # a full disk
             files.write_text(job.results.errors / f"{key_of(message)}.txt", message)
