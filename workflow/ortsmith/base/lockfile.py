@@ -49,4 +49,8 @@ class LockFile:
         except FileNotFoundError:
             return _Content()
         except ValidationError as error:
-            raise OrtsmithError(f"{self.path} is damaged, or has a merge conflict. Restore it.") from error
+            first = error.errors()[0]
+            cause = ": ".join(map(str, (*first["loc"], first["msg"])))
+            raise OrtsmithError(
+                f"{self.path} is damaged, or has a merge conflict ({cause}). Correct or restore it."
+            ) from error
