@@ -1,10 +1,13 @@
 """What a job says when a disk is full, whoever noticed it."""
 
+import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from ortsmith.base import seals
 from ortsmith.pipeline.job import store_plan
 from support.conversions import model, plan_of
 
@@ -41,3 +44,12 @@ def test_it_is_one_line_that_blames_nothing_else(tmp_path, monkeypatch, work):
     assert (done.returncode, log) == (1, "Log: log")
     assert message.startswith("error: No space left on device.") and "network" not in message
     assert f"MB in {plan.cache.root} (ORTSMITH_CACHE)" in message
+
+
+@pytest.mark.parametrize("fill", [lambda folder: (folder / "a").touch(), lambda folder: (folder / "a").read_text()])
+def test_a_folder_made_on_a_full_disk_is_made_again(tmp_path, monkeypatch, fill):
+    with monkeypatch.context() as full, pytest.raises(OSError, match="No space left"):
+        full.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2 * 10**6))
+        seals.ensure_folder(tmp_path / "cmake", fill)
+    folder = seals.ensure_folder(tmp_path / "cmake", lambda folder: (folder / "a").write_text("whole"))
+    assert (folder / "a").read_text() == "whole"

@@ -1,14 +1,33 @@
 """Telling a full disk from the failure that it causes."""
 
+import errno
 import re
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 # Other programs and native libraries pass on only the text.
 FULL = re.compile(r"No space left on device|Disk quota exceeded|not enough space on the disk", re.IGNORECASE)
+SPARE_BYTES = 16 * 10**6
+"""More than a tool frees by removing a file that it could not finish."""
+
+
+@contextmanager
+def room_checked(folder: Path) -> Iterator[None]:
+    """For tools that hide a failed write: on a full disk, CMake leaves files out and exits with 0."""
+
+    def check() -> None:
+        if shutil.disk_usage(folder.parent).free < SPARE_BYTES:
+            raise OSError(errno.ENOSPC, "No space left on device", str(folder))
+
+    try:
+        yield
+    except Exception:
+        check()
+        raise
+    check()
 
 
 def full_disk(error: BaseException, results: Path, cache: Path) -> str | None:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ortsmith.base import files, locks
+from ortsmith.base import disks, files, locks
 from ortsmith.base.keys import file_digest, files_below, key_of
 
 SEAL_BYTES = 64
@@ -119,7 +119,8 @@ def ensure_folder(folder: Path, fill: Callable[[Path], None]) -> Path:
             if not is_intact(folder):
                 _discard(folder)
                 folder.mkdir()
-                fill(folder)
+                with disks.room_checked(folder):
+                    fill(folder)
                 seal(folder)
     return folder
 
