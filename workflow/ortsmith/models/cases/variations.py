@@ -20,6 +20,7 @@ Axes = tuple[tuple[str, int], ...]
 SETTING_ELEMENTS = 8
 """Beside a larger input, one this small is a setting such as a rate or a length."""
 MANY_ELEMENTS = 2**18
+LIGHT_BYTES = 2**20
 MOST_NUMBERS, MOST_FLAGS, MOST_DIMENSIONS = 12, 6, 4
 LARGEST_SIZE = 4096
 STRIDE = 32
@@ -195,7 +196,8 @@ class Variations:
     def _sizes(self, axes: Axes) -> Iterator[Variation]:
         size = self._size(axes)
         if size == 1:
-            sizes = (2,) if self._elements > MANY_ELEMENTS // 16 else (3, 6)
+            is_light = self._file.bytes < LIGHT_BYTES and self._elements < MANY_ELEMENTS // 16
+            sizes = (3, 6) if is_light else (2,) if self._elements > MANY_ELEMENTS // 4 else (3,)
         else:
             sizes = (size // 2 | 1, size + min(size, STRIDE))
         for each in sizes:

@@ -1,7 +1,6 @@
 """Stores what each node of an `.ort` file gives on the stock wheel, so that a runtime can be judged node by node."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np

@@ -1,9 +1,9 @@
 """Writes an `.ort` file that agrees with its graph, and the checks that a runtime must pass on it."""
 
-from contextlib import nullcontext
 import itertools
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
