@@ -107,7 +107,7 @@ class Mutations:
         try:
             if self._digests(runner, subject.path) == self._right:
                 return "no output changes"
-            original, wrong = run_whole(runner, subject)
+            original, wrong, _ = run_whole(runner, subject)
             if original.problems or wrong:
                 return "caught as a whole"
             return "caught only node by node" if verify_model(runner, subject).problems else "missed"

@@ -60,6 +60,15 @@ def test_samples_do_not_hide_a_fault_that_other_signs_show(tmp_path, monkeypatch
     assert verdict_of(result, "k").problems[0].startswith("output `y`, with large values: ")
 
 
+def test_a_case_too_large_for_a_phone_is_cut_in_fewer_places(tmp_path, monkeypatch):
+    monkeypatch.setattr(nodes, "CASE_BYTES", 1000)
+    text = HEAD + "{ a = Mul(x, k) t = Tile(a, r) c = Sin(t) m = ReduceMax(c) y = Add(x, m) }"
+    result = converted(tmp_path, with_weights(text, r=np.array([1, 9])))
+    assert set(result.checks().cuts) == {"a", "m", "y"}
+    assert verdict_of(result).status == "passed"
+    assert "the Mul node that gives `a`" in verdict_of(result, "k").problems[0]
+
+
 def test_each_dynamic_dimension_takes_several_sizes(tmp_path):
     result = converted(
         tmp_path, model("g (float[a,b,c] x) => (float[a,b,c] y) { y = Neg(x) }"), shapes={"x": [1, 8, 8]}
@@ -91,7 +100,7 @@ def test_limits_follow_the_arithmetic_of_each_output(tmp_path):
         ),
         (
             f"m = ReduceMax <keepdims = 0> (x) c = Greater(m, one) {branches('c', 'a = RandomNormalLike(x)')}",
-            "draws random numbers inside",
+            "has noise from a subgraph",
         ),
     ],
 )

@@ -17,8 +17,6 @@ class CheckedValue(Record):
     """The one that gives it, in words."""
     reads: tuple[str, ...]
     rule: Rule
-    is_cut: bool
-    """Else it is an output of the model that cannot be fed back, such as a map."""
 
 
 class NodeCase(Record):

@@ -48,7 +48,7 @@ def first_wrong_node(run: Run, ort: Path, folder: ChecksFolder, checks: Checks) 
 
 def _first_in(case: NodeCase, actual: Mapping[str, Value], expected: Mapping[str, Value], checks: Checks) -> str | None:
     for each in checks.values:
-        got, wanted = actual.get(computed(each.name) if each.is_cut else each.name), expected[each.name]
+        got, wanted = actual.get(computed(each.name), actual.get(each.name)), expected[each.name]
         are_tensors = isinstance(got, np.ndarray) and isinstance(wanted, np.ndarray)
         if each.name in case.undefined or (are_tensors and np.array_equal(got, wanted)):  # type: ignore[arg-type]
             continue

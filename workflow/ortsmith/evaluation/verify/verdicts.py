@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self, get_args
+from typing import NamedTuple, Protocol, Self, get_args
 
 from ortsmith.base import files, seals
 from ortsmith.base.keys import file_digest, key_of
@@ -20,12 +20,12 @@ from ortsmith.evaluation.runner.trainer import Trainer
 from ortsmith.evaluation.verify.nodes import Outputs, first_wrong_node
 from ortsmith.evaluation.verify.training import with_training
 from ortsmith.models.cases.compare import Comparison
-from ortsmith.models.cases.limits import GROSS, STEADY, Limits
-from ortsmith.models.cases.values import read_values
+from ortsmith.models.cases.limits import DEFAULTS, GROSS, STEADY, Limits
+from ortsmith.models.cases.values import Value, read_values
 from ortsmith.plan.checks import Checks, ChecksFolder, Precision
 from ortsmith.plan.choices import Transformed
 from ortsmith.plan.conversion import ConversionFolder, ConvertedModel
-from ortsmith.plan.manifest import Manifest, ModelVerdict, OutputCheck, Status, Verification
+from ortsmith.plan.manifest import Manifest, ModelVerdict, Status, Verification
 from ortsmith.plan.plan import Plan
 from ortsmith.plan.shipment import Shipment
 
@@ -83,15 +83,12 @@ class Subject:
 def verify_model(runner: ModelRunner, subject: Subject) -> ModelVerdict:
     """Is the runtime right for the shipped model, and is that model close enough to the original?"""
     checks = subject.checks
-    original, wrong = run_whole(runner, subject)
+    original, wrong, first = run_whole(runner, subject)
     if original.checks and (node := first_wrong_node(runner.run, subject.path, subject.folder, checks)):
         wrong = (node, *wrong)
     far = (*original.problems, *checks.problems)
     if not (wrong or far):
-        again, errors = run_whole(runner, subject, cases=1, variations=None, loading="memory")
-        # Shares of rows and labels cannot be judged on one case.
-        differing = [each for each, _ in zip(again.checks, original.checks, strict=False) if _is_worse(each, _)]
-        wrong = tuple(f"from memory only: {each}" for each in (*errors, *(again.problems if differing else ())))
+        wrong = tuple(f"from memory only: {problem}" for problem in _from_memory(runner, subject, first))
     unchecked = [each for each in original.checks if subject.is_lossy and each.not_compared not in (None, "random")]
     wrong += tuple(
         f"output `{each.name}` is {each.not_compared}, so its tolerance was not checked. Give other `samples`"
@@ -111,21 +108,35 @@ def verify_model(runner: ModelRunner, subject: Subject) -> ModelVerdict:
     )
 
 
-def _is_worse(check: OutputCheck, passed: OutputCheck) -> bool:
-    return check.max_error is None or check.max_error > (passed.max_error or 0)
+def _from_memory(runner: ModelRunner, subject: Subject, by_path: Mapping[str, Value]) -> tuple[str, ...]:
+    comparison = Comparison(lambda _: DEFAULTS["float32"], subject.checks.random_outputs)
+    try:
+        with runner.run(Scenario(subject.path, [subject.conversion.inputs(0)], "memory")) as recording:
+            comparison.add(0, recording.outputs(0), by_path)
+    except RunError as error:
+        return (str(error),)
+    return comparison.problems
+
+
+class WholeRun(NamedTuple):
+    original: Comparison
+    """With the original model."""
+    wrong: tuple[str, ...]
+    """What is wrong besides."""
+    first: Mapping[str, Value] = {}
+    """The first case's outputs."""
 
 
 def run_whole(
     runner: ModelRunner,
     subject: Subject,
     variations: Mapping[Precision, Limits] | None = STEADY,
-    cases: int | None = None,
     loading: Loading = "path",
     level: Level = "all",
-) -> tuple[Comparison, tuple[str, ...]]:
-    """The comparison with the original model, and what is wrong besides. `variations` gives their limits."""
+) -> WholeRun:
+    """`variations` gives their limits, or is None to leave them out."""
     conversion, folder, checks = subject.conversion, subject.folder, subject.checks
-    count, labels = cases or subject.converted.cases, checks.variations if variations else ()
+    count, labels = subject.converted.cases, checks.variations if variations else ()
     inputs = [*map(conversion.inputs, range(count)), *map(folder.inputs, range(len(labels)))]
     original = Comparison(subject.limits, checks.random_outputs)
     shipped = Comparison(lambda name: (variations or STEADY)[checks.precision[name]])
@@ -136,21 +147,21 @@ def run_whole(
             for number, label in enumerate(labels):
                 actual, expected = recording.outputs(count + number), read_values(folder.expected(number))
                 shipped.add(f"with {label}", {name: actual[name] for name in expected if name in actual}, expected)
+            return WholeRun(original, shipped.problems, recording.outputs(0))
     except RunError as error:
-        return original, (str(error),)
-    return original, shipped.problems if count else ("there is no case to run",)
+        return WholeRun(original, (str(error),))
 
 
 def whole_problems(runner: ModelRunner, subject: Subject) -> tuple[str, ...]:
     """For a provider, which joins nodes as it likes. One that needs a tolerance is too coarse for the usual limits."""
-    original, wrong = run_whole(runner, subject, dict.fromkeys(STEADY, GROSS) if subject.tolerance else STEADY)
+    original, wrong, _ = run_whole(runner, subject, dict.fromkeys(STEADY, GROSS) if subject.tolerance else STEADY)
     return (*original.problems, *wrong)
 
 
 def _with_loadable(verdict: ModelVerdict, runner: ModelRunner, subject: Subject) -> ModelVerdict:
     """A full build optimizes the `.onnx` file as it loads, so each level runs other kernels."""
     for level, loading in itertools.product(get_args(Level), get_args(Loading)):
-        original, wrong = run_whole(runner, subject, None, loading=loading, level=level)
+        original, wrong, _ = run_whole(runner, subject, None, loading=loading, level=level)
         start = f"{subject.path.name} at optimization level `{level}`"
         if problems := [f"{start}: {problem}" for problem in (*wrong, *original.problems)]:
             return verdict.model_copy(update={"problems": (*verdict.problems, *problems), "tolerance_helps": False})

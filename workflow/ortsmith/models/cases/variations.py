@@ -87,12 +87,12 @@ class Variations:
             sizes = {int(number) + step for number in self._numbers if 0 < number < LARGEST_SIZE for step in (0, 1)}
             for size in sorted({1, 2, *sizes} - {self._size(axes)}):
                 if self._elements * size <= max(1, self._size(axes)) * 16 * MANY_ELEMENTS:
-                    yield Variation(f"size {size} for `{axes[0][0]}`", self._resized(axes, size))
+                    yield self._at_size(axes, size)
         for flags in itertools.islice(self._flags(), 16):
             for factor in (-1000, 30):
                 if scaled := self._floats("", lambda x, by=factor: np.abs(self._noise(x)) * by):  # type: ignore[misc]
                     changes = {name: scaled.inputs[name] for name in self._of_kind("f")}
-                    yield Variation(f"{flags.label} and large values", flags.inputs | changes)
+                    yield Variation(f"{flags.label} and values times {factor}", flags.inputs | changes)
 
     @property
     def _elements(self) -> int:
@@ -200,9 +200,11 @@ class Variations:
             sizes = (3, 6) if is_light else (2,) if self._elements > MANY_ELEMENTS // 4 else (3,)
         else:
             sizes = (size // 2 | 1, size + min(size, STRIDE))
-        for each in sizes:
-            where = ", ".join(f"`{name}`[{axis}]" for name, axis in axes)
-            yield Variation(f"size {each} for {where}", self._resized(axes, each))
+        return (self._at_size(axes, each) for each in sizes)
+
+    def _at_size(self, axes: Axes, size: int) -> Variation:
+        where = ", ".join(f"`{name}`[{axis}]" for name, axis in axes)
+        return Variation(f"size {size} for {where}", self._resized(axes, size))
 
     def _resized(self, axes: Axes, size: int) -> Values:
         tensors = dict(self._tensors)

@@ -12,8 +12,7 @@ from ortsmith.plan.checks import Precision
 
 HALVES = {ELEMENT_TYPES["float16"], 16}
 FLOATS = {ELEMENT_TYPES["float32"], ELEMENT_TYPES["float64"], *HALVES}
-BYTES = {ELEMENT_TYPES["int8"], ELEMENT_TYPES["uint8"]}
-DISCRETE = {ELEMENT_TYPES[name] for name in ("bool", "int64", "int32")}
+DISCRETE = {ELEMENT_TYPES[name] for name in ("bool", "int64")}
 BLOCKED_DOMAIN = "com.microsoft.nchwc"
 INTEGER_PRODUCTS = {
     *("ConvInteger", "DynamicQuantizeLSTM", "DynamicQuantizeMatMul", "MatMulInteger", "MatMulIntegerToFloat"),
@@ -79,7 +78,8 @@ def _follow(graph: Graph, traits: dict[str, Trait], cuts: Collection[str]) -> No
                 own |= Trait.QUANTIZED if rounds else NONE
                 own |= Trait.HALF if element_type in HALVES else NONE
                 own |= Trait.BLOCKED if node.domain == BLOCKED_DOMAIN else NONE
-                own |= Trait.ERRATIC if found & COARSE and element_type in DISCRETE and not rounds else NONE
+                decides = element_type in DISCRETE or (node.operator == "Cast" and element_type not in FLOATS)
+                own |= Trait.ERRATIC if found & COARSE and decides else NONE
             traits[name] = found | own
 
 

@@ -1,6 +1,7 @@
 """Stores what each node of an `.ort` file gives on the stock wheel, so that a runtime can be judged node by node."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,9 @@ from ortsmith.plan.checks import CheckedValue, ChecksFolder, NodeCase, Rule
 # float16 is left out: ONNX Runtime computes it in float32 on most processors, and rounds where it sees fit.
 CUTTABLE = set(DTYPES) - {ELEMENT_TYPES["float16"]}
 LAST_BITS = 2**-22
-BUDGET_BYTES, MOST_BYTES = 40 * 2**20, 2**30
+BUDGET_BYTES = 40 * 2**20
+CASE_BYTES = 2**27
+"""A phone must hold a case twice: as inputs, and as outputs."""
 MOST_CASES = 24
 SECONDS = 600
 
@@ -25,28 +28,35 @@ SECONDS = 600
 class NodeCases:
     def __init__(self, plain: OpenFile, shipped: Graph, folder: ChecksFolder, scratch: Path) -> None:
         """`plain` is the shipped file, or where that has a layout for one processor, the same graph without it."""
-        self._plain, self._folder, self._scratch = plain, folder, scratch
+        self._plain, self._shipped, self._folder, self._scratch = plain, shipped, folder, scratch
         traits, known = traits_of(shipped), {name for node in plain.graph.nodes for name in node.outputs}
-        made = {name: node for node in shipped.nodes for name in node.outputs if name and name in known}
-        self.cuts = {
-            name: None
-            for name in made
-            if shipped.element_type(name) in CUTTABLE
-            and (traits[name] or name in shipped.outputs)
-            and (plain.graph is shipped or made[name].domain != arithmetic.BLOCKED_DOMAIN or _unblocks(made[name]))
-        }
-        local = traits_of(shipped, self.cuts)
+        self._makers = {name: node for node in shipped.nodes for name in node.outputs if name and name in known}
         self._casts = casts_to_integers(plain.graph)
-        self.unjudged = [node for name, node in made.items() if Trait.RANDOM in local[name] and node.subgraphs]
-        """Nodes with noise inside, which cannot be fed from outside."""
-        self.values = tuple(
-            CheckedValue(name=name, node=str(node), reads=tuple(node.reads), rule=rule, is_cut=name in self.cuts)
-            for name, node in made.items()
-            if (name in self.cuts or name in shipped.outputs) and (rule := _rule(node, shipped, local[name]))
-        )
         self.cases: list[NodeCase] = []
         self.lively: set[str] = set()
         """The values that were finite and not zero in some case."""
+        self._cut_at(
+            name
+            for name, node in self._makers.items()
+            if shipped.element_type(name) in CUTTABLE
+            and (traits[name] or name in shipped.outputs)
+            and (node.domain != arithmetic.BLOCKED_DOMAIN or node.operator == "ReorderOutput")
+        )
+
+    def _cut_at(self, names: Iterable[str]) -> None:
+        self.cuts, graph = dict.fromkeys(names), self._shipped
+        local, given = traits_of(graph, self.cuts), {*self.cuts, *graph.inputs}
+        checked = {name: node for name, node in self._makers.items() if name in self.cuts or name in graph.outputs}
+        self.unjudged = [
+            node for name, node in checked.items() if Trait.RANDOM in local[name] and not arithmetic.draws(node, graph)
+        ]
+        """Nodes with noise that cannot be fed from outside."""
+        values = []
+        for name, node in checked.items():
+            is_alone = not node.subgraphs and all(each in given or not local.get(each) for each in node.reads)
+            if rule := _rule(node, graph, local[name], is_alone):
+                values.append(CheckedValue(name=name, node=str(node), reads=tuple(node.reads), rule=rule))
+        self.values = tuple(values)
 
     def store(self, needed: Sequence[Variation], others: Sequence[Variation]) -> None:
         """Each of the `needed` that is not too large, and others while the budget lasts."""
@@ -55,25 +65,42 @@ class NodeCases:
         write_cut(self._plain, self.cuts, cut)
         shows, takes = Wheel(showing), Wheel(cut)
 
-        def store_all() -> tuple[list[NodeCase], set[str]]:
+        def store_all() -> tuple[list[NodeCase], set[str], list[str]]:
             spent = last = 0
             for number, case in enumerate([*needed, *others]):
                 if number >= len(needed) and (spent + last > BUDGET_BYTES or len(self.cases) >= MOST_CASES):
                     break
-                last = self._store(case, shows, takes)
-                spent += last
-            return self.cases, self.lively
+                shown = shows.or_none(case.inputs) or {}
+                if not number and len(kept := self._fitting(shown)) < len(self.cuts):
+                    return [], set(), kept
+                if shown and (not number or bytes_in(shown) <= CASE_BYTES):
+                    self._store(case, shown, takes)
+                    spent += (last := bytes_in(shown))
+            return self.cases, self.lively, [*self.cuts]
 
-        self.cases, self.lively = shows.within(store_all, SECONDS) or ([], set())
+        self.cases, self.lively, kept = shows.within(store_all, SECONDS) or ([], set(), [*self.cuts])
+        if len(kept) < len(self.cuts):
+            del shows, takes
+            self._cut_at(kept)
+            self.store(needed, others)
 
-    def _store(self, case: Variation, shows: Wheel, takes: Wheel) -> int:
-        """Returns its size, or 0 if it does not fit."""
-        shown = shows.or_none(case.inputs)
-        if not shown or (size := bytes_in(shown)) > MOST_BYTES:
-            return 0
+    def _fitting(self, shown: Values) -> list[str]:
+        """The cuts without the largest, whose nodes are then judged together with the next."""
+        sizes = {
+            name: bytes_in({name: shown[name]})
+            for name in self.cuts
+            if name in shown and name not in self._shipped.outputs
+            if not arithmetic.draws(self._makers[name], self._shipped)
+        }
+        ordered = sorted(sizes, key=sizes.__getitem__)
+        totals = itertools.accumulate(sizes[name] for name in ordered)
+        dropped = {name for name, total in zip(ordered, totals, strict=True) if total > CASE_BYTES}
+        return [name for name in self.cuts if name not in dropped]
+
+    def _store(self, case: Variation, shown: Values, takes: Wheel) -> None:
         inputs = case.inputs | {name: shown[name] for name in self.cuts}
         if not (moved := takes.or_none(nudged(inputs, LAST_BITS)) or takes.or_none(inputs)):
-            return 0
+            return
         noise = dict(self._noise(shown, moved))
         undefined = [name for name, source in self._casts.items() if source in inputs and name in shown]
         undefined = [name for name in undefined if overflows(inputs[self._casts[name]], shown[name])]
@@ -83,11 +110,10 @@ class NodeCases:
         write_values(self._folder.node_expected(len(self.cases)), {n: v for n, v in shown.items() if n not in inputs})
         self.lively |= {name for name, value in shown.items() if is_lively(value)} - set(undefined)
         self.cases.append(NodeCase(label=case.label, noise=noise, undefined=tuple(undefined)))
-        return size
 
     def _noise(self, shown: Values, moved: Values) -> Iterator[tuple[str, float]]:
         for each in self.values:
-            before, after = shown[each.name], moved[computed(each.name) if each.is_cut else each.name]
+            before, after = shown[each.name], moved[computed(each.name) if each.name in self.cuts else each.name]
             if isinstance(before, np.ndarray) and before.dtype.kind == "f" and np.shape(after) == before.shape:  # type: ignore[arg-type]
                 with np.errstate(all="ignore"):
                     change = np.abs(np.asarray(after) - before)
@@ -97,26 +123,20 @@ class NodeCases:
                     yield each.name, float(change.max())
 
 
-def _unblocks(node: Node) -> bool:
-    return node.operator == "ReorderOutput"
-
-
-def _rule(node: Node, graph: Graph, traits: Trait) -> Rule | None:
-    """`traits` are those since the last cut."""
+def _rule(node: Node, graph: Graph, traits: Trait, is_alone: bool) -> Rule | None:
+    """`traits` are those since the last cut. A node `is_alone` if nothing else computes between the cuts around it."""
     if Trait.RANDOM in traits:
-        return None if node.subgraphs else "random"
-    if node.subgraphs or Trait.HALF in traits or node.operator == "DynamicQuantizeLSTM":
-        return precision_of(traits) if traits & (COARSE | Trait.BLOCKED) else "tight"
-    if Trait.BLOCKED in traits:
+        return "random" if arithmetic.draws(node, graph) else None
+    if not traits & (COARSE | Trait.BLOCKED):
+        return "tight" if is_alone or node.subgraphs else "float32"
+    if Trait.ERRATIC in traits:
+        return None
+    if not is_alone or traits & (Trait.HALF | Trait.BLOCKED) or node.operator == "DynamicQuantizeLSTM":
         return precision_of(traits)
-    if Trait.QUANTIZED not in traits:
-        return "tight"
     if node.operator == "MatMulNBits":
         return "blockwise"
     if arithmetic.can_saturate(node, graph):
         return "saturating"
-    if node.operator not in arithmetic.ROUNDERS:
-        return "quantized"
     return "tied" if node.operator in arithmetic.REQUANTIZERS else "rounded"
 
 

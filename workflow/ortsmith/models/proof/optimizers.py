@@ -58,9 +58,9 @@ class Referee:
         A caller that has `converted` it already, and has its `outputs` by case, spares the first trial.
         """
         file = self._file
-        has_run = converted and outputs is not None and not self.is_random
-        fault = self._disagreement(converted, outputs) if converted and has_run else self._fault(file)
-        if not fault:
+        if converted and not self.is_random and not self._disagreement(converted, outputs):
+            return file
+        if not (fault := self._fault(file)):
             return file
         if self._fault(file.without(dict.fromkeys(OPTIMIZERS, ""))):
             unoptimized = replace(file, level="disable").without({EVERY_OPTIMIZER: f"with them, {fault}"})

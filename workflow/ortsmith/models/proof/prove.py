@@ -168,6 +168,6 @@ def _doubts(exploration: Exploration, nodes: NodeCases) -> Iterator[str]:
     for node, name in exploration.missed_branches[:SHOWN_DOUBTS]:
         yield f"no case reaches the `{name}` of the {node}. Give `samples` that do"
     for node in nodes.unjudged[:1]:
-        yield f"the {node} draws random numbers inside, so its values are not compared. Draw them outside it"
+        yield f"the {node} has noise from a subgraph or in float16. Draw it in the main graph, in float32"
     if not nodes.cases:
-        yield "no case could be compared node by node, which takes 1 GiB of values at most. Give smaller `samples`"
+        yield "no case could be compared node by node in 4 GiB of memory. Give smaller `samples`"
