@@ -7,13 +7,14 @@ from benchmarks.workloads import VISION
 
 from ortsmith.evaluation.bench.timings import Benchmarks
 from support.convolutions import write_networks
+from support.products import write_products
 from support.real import HOST, RealProject
 
 
 @pytest.fixture(scope="module")
 def project(real_cache, tmp_path_factory):
     folder = tmp_path_factory.mktemp("xnnpack")
-    models = {"ocr": VISION["ocr"]} | write_networks(folder)
+    models = {"ocr": VISION["ocr"]} | write_networks(folder) | write_products(folder)
     return RealProject.create(folder, real_cache, models=models, build={"providers": ["xnnpack", "nnapi"]})
 
 
@@ -40,6 +41,15 @@ def test_nodes_that_xnnpack_fuses_load_from_an_ort_file(project, model):
     verdict = project.manifest().verification.providers["xnnpack"][model]
     assert verdict.problem is None
     assert not {"Conv", "QLinearConv", "Relu", "MaxPool"} & set(verdict.placement.cpu_operators)
+
+
+@pytest.mark.parametrize(
+    ("model", "nodes"), [("batch", {"xnnpack": 2}), ("vector", {"xnnpack": 1}), ("other_forms", {"cpu": 5})]
+)
+def test_a_product_is_right_on_xnnpack_or_left_to_the_cpu(project, model, nodes):
+    project.run("verify")
+    verdict = project.manifest().verification.providers["xnnpack"][model]
+    assert (verdict.problem, verdict.placement.nodes) == (None, nodes)
 
 
 def test_nnapi_falls_back_under_auto(project):
