@@ -1,27 +1,28 @@
 """Steps that store weights in fewer bits, and need no calibration."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper, numpy_helper
+from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ortsmith.config.optimize import Int4, Lossy, Objective
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.graph.protos import all_graphs, all_nodes
+from ortsmith.models.graph.protos import all_graphs
 from ortsmith.models.transforms.graphs import (
     NoEffect,
     add_constant,
     attribute,
     channel_axis,
     import_contrib,
-    opset_of,
     prune_all,
     replace_nodes,
     weighted_nodes,
 )
+from ortsmith.models.transforms.half import halve
+from ortsmith.models.transforms.shape_arithmetic import ShapeArithmetic
 from ortsmith.models.transforms.transform import Context, Transform
 from ortsmith.plan.operators.required import CONTRIB
 
@@ -193,28 +194,19 @@ class Fp16(Transform):
     undone_by = "FuseFp16InitializerToFp32NodeTransformer"
 
     def apply(self, model: ModelProto, options: Lossy, context: Context) -> ModelProto:
-        from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST, convert_float_to_float16
+        from onnxruntime.transformers.float16 import DEFAULT_OP_BLOCK_LIST
 
-        blocked = [
-            *DEFAULT_OP_BLOCK_LIST,
-            *{node.op_type for node in all_nodes(model) if _lacks_half(node, opset_of(model))},
-        ]
-        halved: ModelProto = convert_float_to_float16(
-            model, keep_io_types=True, op_block_list=blocked, node_block_list=list(options.keep_float)
-        )
-        weights = (each for graph in all_graphs(halved) for each in graph.initializer)
-        if not any(each.data_type == TensorProto.FLOAT16 for each in weights):
-            raise NoEffect("it finds no float32 weight to halve")
+        arithmetic = ShapeArithmetic(model)
+
+        def stays_float(node: NodeProto, floats: Container[str]) -> bool:
+            is_listed = node.op_type in DEFAULT_OP_BLOCK_LIST or node.name in options.keep_float
+            return is_listed or arithmetic.includes(node, floats)
+
+        halved, count = halve(model, stays_float)
+        if not count:
+            raise NoEffect("it finds no float32 weight to halve, besides any that decide a shape or an index")
         return halved
 
     def candidate(self, objective: Objective, file: OnnxFile) -> Lossy | None:
         """It adds work to every run."""
         return Lossy() if objective == "size" else None
-
-
-def _lacks_half(node: NodeProto, opset: int) -> bool:
-    if not defs.has(node.op_type, opset, node.domain):
-        return False
-    constraints = defs.get_schema(node.op_type, opset, node.domain).type_constraints
-    allowed = [each.allowed_type_strs for each in constraints]
-    return any("tensor(float)" in types and "tensor(float16)" not in types for types in allowed)
