@@ -4,6 +4,7 @@ import json
 import re
 
 from ortsmith.base import files
+from ortsmith.base.package import PROJECT
 from ortsmith.cli.main import main
 from ortsmith.pipeline.publishing.ledger import Ledger
 from ortsmith.plan.results import Results
@@ -99,3 +100,11 @@ def test_a_bad_model_stops_the_run_early_costs_no_result_and_is_named_last(works
     assert rules_in(output) == ["convert_model"]
     assert any(line.startswith("error: config/config.yaml:2: models.m") for line in output.splitlines()[-10:]), output
     assert workspace.public_files() == before
+
+
+def test_the_ci_profile_stays_strict_beside_other_settings_and_after_a_lenient_run(workspace):
+    workspace.put_model("m")
+    workspace.build("verify")
+    strict = ("verify", "-n", "--profile", str(PROJECT / "profiles/ci"), "--config", "app_version=1")
+    assert "verify_target" in workspace.run(*strict)
+    assert "Nothing to be done" in workspace.run(*strict, "lowest_verdict=unverified")

@@ -47,6 +47,20 @@ def test_a_line_that_clang_rejects_is_fixed(rewritten):
     assert apply_edits(FIXES, rewritten, needing()).texts == {fixes.PAUSE.file: "_tpause(0x0, __rdtsc() + cycles);"}
 
 
+GEMM_FIXES = (fixes.XNNPACK_GEMM_FORMS, fixes.XNNPACK_GEMM_ROWS, fixes.XNNPACK_MATMUL_ROWS)
+
+
+def test_a_tree_without_xnnpacks_faults_needs_no_fix_for_them(rewritten):
+    assert apply_edits(GEMM_FIXES, rewritten, needing(xnnpack=True)).outcomes == {}
+
+
+def test_a_gemm_with_static_rows_that_cannot_be_fixed_refuses_only_builds_with_xnnpack(rewritten):
+    (rewritten / fixes.XNNPACK_GEMM_ROWS.file).write_text("auto Y = context->Output(0, {M_, N_});")
+    assert apply_edits(GEMM_FIXES, rewritten, needing()).outcomes == {}
+    with pytest.raises(OrtsmithError, match="needs a fix to give XNNPACK's Gemm every row"):
+        apply_edits([fixes.XNNPACK_GEMM_ROWS], rewritten, needing(xnnpack=True))
+
+
 def test_only_unlisted_integer_kernels_are_dropped():
     kernels = [(element, name) for element in ("int32_t", "int64_t") for name in ("Add", "Mul", "Gather")]
     required = needing('ai.onnx;14;Add{"inputs": {"0": ["float", "int64_t"]}},Mul')

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import types
 import typing
@@ -17,6 +18,7 @@ from ortsmith.base.errors import OrtsmithError, did_you_mean
 from ortsmith.config.document import Document, Location, parse_document, read_document
 from ortsmith.config.schema import Config
 from ortsmith.config.settings import Settings
+from ortsmith.config.verdicts import VARIABLE
 
 DEFAULT_CONFIG = Path("config/config.yaml")
 SHOWN_PROBLEMS = 10
@@ -39,6 +41,8 @@ def load_config(paths: Sequence[Path] = (DEFAULT_CONFIG,), overrides: Mapping[st
         text = json.dumps(overrides, default=str, ensure_ascii=False)
         documents.append(Document(parse_document(text, "config").values, {(): "config"}))
     document = functools.reduce(Document.overridden_by, documents)
+    if "lowest_verdict" not in document.values and (verdict := os.environ.get(VARIABLE)):
+        document = document.overridden_by(Document({"lowest_verdict": verdict}, {("lowest_verdict",): VARIABLE}))
     _check_size_text(document)
     try:
         return LoadedConfig(Config.model_validate(document.values), document)

@@ -16,6 +16,7 @@ from ortsmith.config.models import ConvertSettings, ModelSettings
 from ortsmith.config.platforms import AndroidSettings, AppleSettings
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 from ortsmith.config.targets import TARGETS
+from ortsmith.config.verdicts import LowestVerdict
 
 if TYPE_CHECKING:
     TargetName = str
@@ -40,6 +41,9 @@ class Config(Settings):
     """Libraries of custom operators, by name. The converter and every target register all of them."""
     targets: Annotated[tuple[TargetName, ...], *one_or_more(TargetName, split=True)] = ("host",)
     """What to build for."""
+    lowest_verdict: LowestVerdict = "unverified"
+    """The lowest verdict with which a run succeeds. `ORTSMITH_LOWEST_VERDICT` replaces the default, and the `ci`
+    profile sets that to `proxy`."""
     source: SourceSettings = SourceSettings()
     build: BuildSettings = BuildSettings()
     convert: Annotated[ConvertSettings, Field(validate_default=True)] = ConvertSettings()

@@ -102,6 +102,13 @@ def host_target() -> Target:
     )
 
 
+def proxy_target(target: Target) -> Target | None:
+    """The Linux target whose build can run an Android target's models."""
+    if target.system != "android":
+        return None
+    return next((each for each in TARGETS.values() if (each.system, each.machine) == ("linux", target.machine)), None)
+
+
 def resolve_target(name: str) -> Target:
     """Refuses one that this system cannot build."""
     target = host_target() if name == "host" else TARGETS[name]

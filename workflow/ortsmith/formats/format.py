@@ -23,6 +23,8 @@ class Format:
     replaces_shared: ClassVar[bool] = False
     """The fast engine makes it as another form of the runtime, so a target that has it needs no shared library."""
     needs_shared: ClassVar[bool] = False
+    verified_files: ClassVar[tuple[str, ...]] = ()
+    """Those that `verify` gives a verdict on."""
 
     def is_asked(self, config: Config) -> bool:
         return self.name in config.build.formats

@@ -1,8 +1,9 @@
 """A shipped folder, and its `manifest.json`: what it holds, what it was made from, and whether it was seen to work."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from ortsmith.base.records import Record
 from ortsmith.config.models import Level
@@ -15,6 +16,14 @@ from ortsmith.plan.training import TrainingFolder, TrainingVerdict
 
 Status = Literal["not run", "failed", "unverified", "inconclusive", "proxy", "passed"]
 """From the lowest to the highest. `proxy`: the models passed on a Linux build, and the library itself never ran."""
+
+
+def rank(status: Status) -> int:
+    return get_args(Status).index(status)
+
+
+def lowest(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=rank)
 
 
 @dataclass(frozen=True)
@@ -115,34 +124,69 @@ class ModelVerdict(Record):
 class Verification(Record):
     status: Status = "not run"
     reason: str | None = None
-    """Why it is `unverified`."""
+    """Why the library did not run."""
+    proxy: str | None = None
+    """The Linux target whose build ran the models in its place."""
     device: str | None = None
     emulated: bool = False
     models: dict[str, ModelVerdict] = {}
     """By slug."""
     providers: dict[str, dict[str, ProviderVerdict]] = {}
-    """By provider other than the CPU's, and by slug. `status` speaks for the CPU alone."""
+    """By provider other than the CPU's, and by slug. One that is wrong fails the target."""
     formats: dict[str, "Verification"] = {}
     """Of the static library and each wheel, by file. The fields above are the shared library's, but fail with these."""
     others: tuple["Verification", ...] = ()
-    """On the target's other devices. If any device failed, the fields above are of one that did."""
+    """On the target's other devices. The fields above are of the one with the lowest verdict."""
 
     def with_formats(self, formats: dict[str, "Verification"]) -> Self:
         status = "failed" if any(each.status == "failed" for each in formats.values()) else self.status
         return self.model_copy(update={"status": status, "formats": self.formats | formats})
 
+    def with_providers(self, providers: dict[str, dict[str, ProviderVerdict]]) -> Self:
+        tried = self.model_copy(update={"providers": providers})
+        return tried.model_copy(update={"status": "failed"}) if tried.provider_faults else tried
+
     @property
-    def provider_problems(self) -> list[str]:
-        problems = (
-            f"{provider} is unverified on {each.device}: {verdict.problem}"
-            if verdict.unavailable
-            else f"{slug} must not use {provider} on {each.device}: {verdict.problem}"
+    def place(self) -> str | None:
+        return f"{self.device} with a {self.proxy} build" if self.proxy else self.device
+
+    def status_of(self, slug: str) -> Status:
+        """A model's, on the device where it is lowest."""
+        found = [each.models[slug].status for each in (self, *self.others) if slug in each.models]
+        return lowest([*found, "proxy" if self.proxy else "passed"]) if found else self.status
+
+    def doubts_about(self, slug: str) -> list[str]:
+        """On any device, and in any format."""
+        own = self.models[slug].doubts if slug in self.models else ()
+        more = (doubt for each in (*self.others, *self.formats.values()) for doubt in each.doubts_about(slug))
+        return list(dict.fromkeys([*own, *more]))
+
+    @property
+    def unverified_formats(self) -> dict[str, str | None]:
+        """The reason for each, by file."""
+        return {file: each.reason for file, each in self.formats.items() if each.status == "unverified"}
+
+    @property
+    def provider_faults(self) -> list[str]:
+        """Wrong outputs, errors and crashes."""
+        return [
+            f"{slug} fails with {provider} on {each.place}: {verdict.problem}"
             for each in (self, *self.others)
             for provider, verdicts in each.providers.items()
             for slug, verdict in verdicts.items()
-            if verdict.problem
+            if verdict.problem and not verdict.unavailable
+        ]
+
+    @property
+    def unavailable_providers(self) -> list[str]:
+        notes = (
+            f"{provider} is unverified on {each.place}: {verdict.problem}"
+            for each in (self, *self.others)
+            for provider, verdicts in each.providers.items()
+            for verdict in verdicts.values()
+            if verdict.unavailable
         )
-        return list(dict.fromkeys(problems))
+        return list(dict.fromkeys(notes))
 
 
 class ShippedModel(Record):

@@ -193,12 +193,13 @@ class Results:
 
     def verify_stamp(self, target: str) -> Path:
         config = self.plan.config
-        return self.stamp(f"verify/{target}", key_of(self.plan.key, config.devices, config.android.system_root))
+        key = key_of(self.plan.key, config.devices, config.android.system_root, config.lowest_verdict)
+        return self.stamp(f"verify/{target}", key)
 
     @property
     def _benchmark_key(self) -> str:
         config = self.plan.config
-        return key_of(self.plan.key, config.devices, config.benchmark, config.app_version)
+        return key_of(self.plan.key, config.devices, config.benchmark, config.app_version, config.lowest_verdict)
 
     def benchmark_stamp(self, target: str) -> Path:
         return self.stamp(f"benchmark/{target}", self._benchmark_key)

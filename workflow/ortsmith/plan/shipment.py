@@ -53,6 +53,10 @@ class Shipment:
         return self.shipped.library if "shared" in self.planned.formats else self.runtime.library
 
     @property
+    def custom_libraries(self) -> list[Path]:
+        return self.results.shipped_custom_libraries(self.name)
+
+    @property
     def session_config(self) -> dict[str, str]:
         """Entries that an application must add to its session options."""
         config = self.plan.config

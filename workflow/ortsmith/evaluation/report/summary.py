@@ -35,6 +35,8 @@ class ModelSummary(Record):
     """To the library. None where the engine cannot tell."""
     status: Status
     verdict: ModelVerdict | None
+    doubts: tuple[str, ...] = ()
+    """Why it is `inconclusive`."""
     benchmark: Measurement | None
     steps: tuple[Step, ...] = ()
     has_variants: bool = False
@@ -49,7 +51,8 @@ class ModelSummary(Record):
     @property
     def notes(self) -> list[str]:
         steps = [self.described_steps] if self.steps or self.choice else []
-        return [*steps, *(self.choice.caveats if self.choice else ()), *(self.verdict.caveats if self.verdict else ())]
+        caveats = [caveat for source in (self.choice, self.verdict) if source for caveat in source.caveats]
+        return [*steps, *caveats, *self.doubts]
 
 
 class OperatorSummary(Record):
@@ -68,6 +71,10 @@ class TargetSummary(Record):
     edits: dict[str, str]
     status: Status
     unverified_reason: str | None
+    unverified_formats: dict[str, str | None] = {}
+    """The reason for each, by file."""
+    proxy: str | None = None
+    """The Linux target whose build ran the models, in the place of this library."""
     verified_on: str | None
     also_verified_on: tuple[str, ...]
     provider_problems: tuple[str, ...] = ()
@@ -84,6 +91,8 @@ class TargetSummary(Record):
 
     @property
     def verdict(self) -> str:
+        if self.proxy:
+            return f"{self.status} on a {self.proxy} build{f' under {self.verified_on}' if self.emulated else ''}"
         if self.emulated:
             return f"{self.status} under {self.verified_on}"
         if self.verified_on in (None, "local") and not self.also_verified_on:
@@ -94,6 +103,7 @@ class TargetSummary(Record):
     def notes(self) -> list[str]:
         """What a reader of the figures must also know."""
         notes = [f"Unverified: {self.unverified_reason}"] if self.unverified_reason else []
+        notes += [f"{file} is unverified: {reason}" for file, reason in self.unverified_formats.items()]
         notes += [f"Timed on {self.benchmark}"] if self.benchmark else []
         if self.benchmark_skipped:
             notes.append(f"No timings{' on this machine' if self.benchmark else ''}: {self.benchmark_skipped}")
@@ -136,14 +146,14 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
     for slug, shipped in manifest.models.items():
         for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
             users[operator].append(slug)
-        verdict = verification.models.get(slug)
         models[slug] = ModelSummary(
             name=shipped.name,
             original_bytes=shipped.original_bytes,
             ort_bytes=shipped.bytes,
             adds_bytes=by_model.get(slug),
-            status=verdict.status if verdict else verification.status,
-            verdict=verdict,
+            status=verification.status_of(slug),
+            doubts=tuple(doubt.rstrip(".") for doubt in verification.doubts_about(slug)),
+            verdict=verification.models.get(slug),
             steps=shipped.steps,
             has_variants=shipped.name in varied,
             choice=Transformed.at(results.conversion(results.plan.models[slug]).transforms).choices.targets.get(target),
@@ -162,9 +172,11 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
         edits=manifest.runtime.edits,
         status=verification.status,
         unverified_reason=verification.reason,
+        unverified_formats=verification.unverified_formats,
+        proxy=verification.proxy,
         verified_on=verification.device,
         also_verified_on=tuple(str(other.device) for other in verification.others),
-        provider_problems=tuple(verification.provider_problems),
+        provider_problems=tuple(verification.unavailable_providers),
         emulated=verification.emulated,
         benchmark=next(headlines, None),
         benchmark_skipped=benchmarks.skipped,

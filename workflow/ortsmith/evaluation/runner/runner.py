@@ -84,7 +84,7 @@ class Runner:
     def of_shipped(cls, shipment: Shipment, device: Device) -> Self:
         program = shipment.runtime.runner
         shipped = shipment.shipped
-        custom = shipment.results.shipped_custom_libraries(shipment.name)
+        custom = shipment.custom_libraries
         return cls(
             device, program, shipment.library, shipment.session_config, shipped.companions, custom_libraries=custom
         )

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Static(Format):
     name = "static"
     replaces_shared = True
+    verified_files = (f"lib/{ARCHIVE}",)
 
     def applies_to(self, target: Target) -> bool:
         return target.is_elf
@@ -38,4 +39,4 @@ class Static(Format):
 
         # It was linked when it was built, since a machine that restores runtimes has no linker.
         runner = replace(Runner.of_shipped(shipment, device), library=shipment.runtime.linked_archive)
-        return {f"lib/{ARCHIVE}": verify_with(runner, shipment, manifest, self.name)}
+        return dict.fromkeys(self.verified_files, verify_with(runner, shipment, manifest, self.name))

@@ -39,7 +39,7 @@ def verify_wheels(shipment: Shipment, manifest: Manifest) -> dict[str, Verificat
             continue
         with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
             installation = Installation(shipment.shipped.folder / name, python, shipment.plan.cache, Path(scratch))
-            custom = shipment.results.shipped_custom_libraries(shipment.name)
+            custom = shipment.custom_libraries
             runner = WheelRunner(device, installation, manifest.session_config, custom)
             verifications[name] = verify_with(runner, shipment, manifest, f"{python.tag} {python.key}")
     return verifications

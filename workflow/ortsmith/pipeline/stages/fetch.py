@@ -1,5 +1,6 @@
 """Downloading and installing."""
 
+from ortsmith.config.targets import proxy_target
 from ortsmith.evaluation.devices.selection import device_for
 from ortsmith.formats.registry import formats_of
 from ortsmith.models.origin.fetch import model_file
@@ -36,6 +37,8 @@ def fetch(job: Job) -> None:
     ensure_sources(plan)
     for planned in plan.targets.values():
         platform_of(planned.target, plan.config).toolchain(plan.cache)
-        device_for(planned.target, plan)
+        if isinstance(device_for(planned.target, plan), str) and (linux := proxy_target(planned.target)):
+            platform_of(linux, plan.config).toolchain(plan.cache)
+            device_for(linux, plan)
         for each in formats_of(planned):
             each.fetch(planned.target, plan)
