@@ -88,9 +88,9 @@ def _weights(graph: Graph) -> Iterator[Fault]:
     for name, tensor in graph.initializers.items():
         dtype = DTYPES.get(tensor.number(ELEMENT_TYPE), "")
         if dtype in ("float32", "int8", "uint8", "int32") and (data := tensor.blob(RAW_DATA)):
-            weights = np.frombuffer(data, dtype) * FACTOR
-            if dtype != "float32":
-                weights = np.clip(np.rint(weights), np.iinfo(dtype).min, np.iinfo(dtype).max)
+            weights = np.frombuffer(data, dtype).astype(np.float64) * FACTOR
+            bounds = np.finfo(dtype) if dtype == "float32" else np.iinfo(dtype)
+            weights = np.clip(weights if dtype == "float32" else np.rint(weights), bounds.min, bounds.max)
             if (changed := weights.astype(dtype).tobytes()) != data:
                 yield Fault("weight", f"{name} ({dtype}[{weights.size}])", {_start(tensor, RAW_DATA): changed})
 

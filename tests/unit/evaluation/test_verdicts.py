@@ -109,6 +109,12 @@ def test_what_no_case_shows_is_inconclusive(tmp_path, body, doubt):
     assert verdict.status == "inconclusive" and doubt in verdict.doubts[0]
 
 
+def test_one_sample_of_a_sequence_is_enough(tmp_path):
+    np.savez(tmp_path / "s.npz", xs=floats(3, 2))
+    source = model("g (seq(float[2]) xs) => (float[?] y) { y = ConcatFromSequence <axis = 0> (xs) }")
+    assert verdict_of(converted(tmp_path, source, samples=tmp_path / "s.npz")).status == "passed"
+
+
 def test_a_late_sample_settles_a_branch(tmp_path):
     (tmp_path / "s").mkdir()
     for number in range(20):

@@ -11,7 +11,7 @@ import numpy as np
 from ortsmith.models.cases.generate import Generator, is_mask
 from ortsmith.models.cases.hints import compared_numbers
 from ortsmith.models.cases.runs import Values
-from ortsmith.models.cases.values import Tensor
+from ortsmith.models.cases.values import Tensor, Value
 from ortsmith.models.graph.dataflow import Dataflow
 from ortsmith.models.graph.onnx_file import OnnxFile
 
@@ -127,7 +127,14 @@ class Variations:
         drawn = self._generator.draw(shapes, 3, tame=False)
         changes: Values = {name: drawn[name] for name in self._of_kind("iubO")}
         changes |= {name: self._noise(x).astype(x.dtype) for name, x in self._of_kind("f").items()}
+        for name in (name for name in drawn if name not in self._tensors):
+            seed = self._seed[name]
+            changes[name] = [*map(self._other, seed)] if isinstance(seed, list) else drawn[name]
         return Variation("other values", self._seed | changes) if changes else None
+
+    def _other(self, value: Value) -> Tensor:
+        x = np.asarray(value)
+        return self._noise(x).astype(x.dtype) if x.dtype.kind == "f" else self._random.permuted(x)
 
     def _at_thresholds(self) -> Variation | None:
         near = [number + step * max(abs(number), 1) for number in self._numbers for step in (0, -0.125, 0.125)]
