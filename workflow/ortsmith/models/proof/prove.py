@@ -116,6 +116,7 @@ def _checks(exploration: Exploration, nodes: NodeCases, graph: Graph, folder: Ch
     traits = traits_of(graph)
     random = tuple(name for name in graph.outputs if Trait.RANDOM in traits.get(name, NONE))
     _store_variations(exploration, random, folder)
+    del exploration.wheel  # it holds a copy of the weights
     base, variations = exploration.base, exploration.variations
     runs = [*base[:1], *variations[:3], *base[1:], *variations[3:]]
     needed = [run for number, run in enumerate(runs) if not number or (run.is_news and exploration.branches)]
