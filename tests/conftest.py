@@ -10,11 +10,21 @@ from support.precisions import write_models
 from support.real import RealProject
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A module's tests stay in one process and in order, and so do all that share the default project."""
+    sharing = {item.path for item in items if "default_project" in item.fixturenames}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("default-project" if item.path in sharing else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def real_cache(tmp_path_factory):
     """Starts with nothing compiled, unless `ORTSMITH_TEST_CACHE` names a cache to keep between sessions."""
-    kept = os.environ.get("ORTSMITH_TEST_CACHE")
-    return Path(kept).resolve() if kept else without_builds(tmp_path_factory.mktemp("cache"))
+    if kept := os.environ.get("ORTSMITH_TEST_CACHE"):
+        return Path(kept).resolve()
+    own = tmp_path_factory.getbasetemp()
+    return without_builds((own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "real-cache")
 
 
 @pytest.fixture(scope="session")

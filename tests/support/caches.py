@@ -1,6 +1,7 @@
 """Caches for tests."""
 
 import os
+from contextlib import suppress
 
 from ortsmith.base.cache import Cache
 
@@ -11,7 +12,8 @@ def without_builds(folder):
     shared = Cache.of_user()
     for name, place in (("downloads", shared.downloads), ("envs", shared.envs)):
         place.mkdir(parents=True, exist_ok=True)
-        (folder / name).symlink_to(place)
+        with suppress(FileExistsError):  # the other test process was first
+            (folder / name).symlink_to(place)
     return folder
 
 
