@@ -152,7 +152,7 @@ def test_a_format_that_is_dropped_leaves_no_file(project, default_project, tmp_p
 @each_snippet("c")
 def test_the_manuals_c_runs(snippet, shipped, tmp_path):
     program = snippet.compile_c(shipped, tmp_path)
-    if "RegisterCustomOps" not in snippet.text:  # test_custom_builds.py has a runtime for that
+    if "RegisterCustomOps" not in snippet.text:  # tests/slow/test_custom_builds.py has a runtime for that
         run(program, cwd=shipped)
 
 
