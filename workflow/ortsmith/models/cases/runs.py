@@ -19,6 +19,7 @@ Values = dict[str, Value]
 T = TypeVar("T")
 
 SECONDS = 10
+FEW_ELEMENTS = 16
 BYTES_PER_SECOND = 2_000_000
 SPARE_MEMORY = 2**32
 
@@ -78,7 +79,7 @@ def is_finite(values: Values) -> bool:
 
 
 def nudged(values: Values, by: float) -> Values:
-    """With each float a little larger or smaller. Whole numbers stay, as they may be sizes, masks or thresholds."""
+    """With each float a little larger or smaller. Ones may be a mask, and a few whole numbers sizes, so those stay."""
     factors = 1 + by * np.random.default_rng(0).uniform(-1, 1, 4099)
 
     def nudge(value: Value) -> Value:
@@ -86,6 +87,6 @@ def nudged(values: Values, by: float) -> Values:
             return value
         with np.errstate(all="ignore"):
             moved = value * np.resize(factors.astype(value.dtype), value.shape)
-            return np.where(value == np.rint(value), value, moved)
+            return np.where(value == (np.rint(value) if value.size <= FEW_ELEMENTS else 1), value, moved)
 
     return {name: nudge(value) for name, value in values.items()}

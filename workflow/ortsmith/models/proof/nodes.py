@@ -128,7 +128,7 @@ def _rule(node: Node, graph: Graph, traits: Trait, is_alone: bool) -> Rule | Non
     if Trait.RANDOM in traits:
         return "random" if arithmetic.draws(node, graph) else None
     if not traits & (COARSE | Trait.BLOCKED):
-        return "tight" if is_alone or node.subgraphs else "float32"
+        return "tight" if is_alone else "float32"
     if Trait.ERRATIC in traits:
         return None
     if not is_alone or traits & (Trait.HALF | Trait.BLOCKED) or node.operator == "DynamicQuantizeLSTM":

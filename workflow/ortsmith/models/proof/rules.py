@@ -9,7 +9,7 @@ from ortsmith.models.cases.limits import DEFAULTS, NOISE_FLOOR, EachElement, Lim
 from ortsmith.models.cases.values import Tensor
 from ortsmith.plan.checks import Rule
 
-TIGHT = 2e-5
+TIGHT, JOINED = 2e-5, 1e-3
 # Sums in another order differ by more than sums of nudged terms do, the more so the longer they are.
 NOISE_FACTOR = 16
 SIGMAS = 7
@@ -63,6 +63,8 @@ def limits_for(rule: Rule, noise: float, is_bytes: bool) -> Limits:
     match rule:
         case "tight":
             return Limits((EachElement(TIGHT, NOISE_FLOOR + NOISE_FACTOR * noise, TIGHT),))
+        case "float32":
+            return Limits((EachElement(JOINED, NOISE_FLOOR + NOISE_FACTOR * noise, JOINED),))
         case "rounded" | "tied" if is_bytes:
             return Limits((OneStep(0.01 if rule == "rounded" else 0.3),), quantized=True)
         case "rounded" | "tied":
