@@ -21,7 +21,6 @@ from ortsmith.evaluation.devices.selection import devices_for
 from ortsmith.pipeline.job import Job
 from ortsmith.pipeline.stages import benchmark, verify
 from ortsmith.plan.manifest import Manifest
-from ortsmith.plan.plan import PlannedTarget
 from support.board import SERIAL, Image, wait_for
 from support.real import HOST
 from support.sensors import battery, zones
@@ -63,6 +62,12 @@ def reserve(job, needs=None):
         with reserved as device:
             yield device
         return
+
+
+def shipment_for(job, target):
+    """As if the project had that target in place of its own."""
+    planned = job.shipment.planned.model_copy(update={"target": TARGETS[target]})
+    return replace(job.shipment, plan=job.plan.model_copy(update={"targets": {target: planned}}), planned=planned)
 
 
 def test_adbd_is_confined(board):
@@ -108,8 +113,8 @@ def test_only_what_differs_is_pushed_and_what_is_unused_goes(project, board, lin
     assert pushed("vad") > {"libonnxruntime.so", "runner", "vad.ort"}
     (copy,) = board.copies.glob("*vad.ort")
     copy.write_bytes(bytes(copy.stat().st_size))  # as a power cut leaves it
-    assert pushed("vad") == {"vad.ort"}
-    assert {name for name in pushed("langid") if not name.endswith(".inputs")} == {"langid.ort"}
+    assert pushed("vad") == {"vad.ort", "vad-by-node.ort"}  # which is made anew for each run
+    assert {name for name in pushed("langid") if not name.endswith(".inputs")} == {"langid.ort", "langid-by-node.ort"}
     assert not copy.exists()
 
 
@@ -161,10 +166,8 @@ def test_an_unfit_device_is_refused_before_anything_is_pushed(project, board):
     expected = r"lacks GLIBC_9.1 \(the newest there is GLIBC_2.41\).*lacks GLIBCXX_3.4.99.*has no libnone.so.1"
     with pytest.raises(DeviceError, match=expected), reserve(job, needs):
         pass
-    arm = {"linux-aarch64": PlannedTarget(target=TARGETS["linux-aarch64"], ingredients={})}
-    other = replace(job, plan=job.plan.model_copy(update={"targets": arm}), wildcard="linux-aarch64")
-    with pytest.raises(DeviceError, match="is linux-x86_64, and no entry of `targets` is"), reserve(other):
-        pass
+    with pytest.raises(DeviceError, match="is linux-x86_64, and no entry of `targets` is"):
+        next(devices_for(shipment_for(job, "linux-aarch64"), {}))
     with pytest.raises(DeviceError, match="cannot write to /proc/x"):
         verify.verify(job_on(project, ADB | {"folder": "/proc/x"}))
     assert not board.copies.exists()
@@ -194,7 +197,7 @@ def test_one_job_at_a_time_by_whichever_link(project, caplog):
 
 
 def as_android(board, project, api=30, abis="x86_64,x86", level=80):
-    """Gives the board scripts that answer as Android's tools do. Returns a job for its 64-bit target."""
+    """Gives the board scripts that answer as Android's tools do. Returns a shipment for its 64-bit target."""
     properties = {"ro.build.version.sdk": api, "ro.product.cpu.abilist": abis, "ro.product.model": "Mock 5"}
     answers = {
         "getprop": "\n".join(f"[{name}]: [{value}]" for name, value in properties.items()),
@@ -203,11 +206,7 @@ def as_android(board, project, api=30, abis="x86_64,x86", level=80):
     for name, answer in answers.items():
         files.write_text(board.root / "usr/bin" / name, f"#!/bin/sh\necho '{answer}'\n")
         (board.root / "usr/bin" / name).chmod(0o755)
-    job = job_on(project, ADB)
-    planned = job.shipment.planned.model_copy(update={"target": TARGETS["android-x86_64"]})
-    return replace(
-        job, plan=job.plan.model_copy(update={"targets": {planned.target.name: planned}}), wildcard=planned.target.name
-    )
+    return shipment_for(job_on(project, ADB), "android-x86_64")
 
 
 def test_an_android_device_is_checked_first_and_asked_for_its_state(project, board):
