@@ -151,3 +151,8 @@ def test_a_lossy_step_fails_where_its_tolerance_has_nothing_to_judge(tmp_path):
     result = converted(tmp_path, with_weights(text, w=floats(256, 256)), **settings)
     verdict = verdict_of(result, name="linux-x86_64", tolerance={"atol": 1}, is_lossy=True)
     assert "its tolerance was not checked" in verdict.problems[0] and not verdict.tolerance_helps
+
+
+def test_an_output_that_only_shapes_decide_need_not_move(tmp_path):
+    result = converted(tmp_path, model("g (float[3,3] x) => (float[3,3] y) { y = EyeLike(x) }"))
+    assert verdict_of(result).status == "passed"

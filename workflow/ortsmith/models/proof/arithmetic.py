@@ -62,7 +62,7 @@ def _follow(graph: Graph, traits: dict[str, Trait], cuts: Collection[str]) -> No
         found = NONE
         for name in node.reads:
             found |= INPUT if name in cuts else traits.get(name, NONE)
-        if node.operator in SHAPE_READERS:
+        if node.operator in SHAPE_READERS or node.operator == "EyeLike":
             found &= Trait.SIZES | Trait.RANDOM | Trait.ERRATIC
         if draws(node, graph):
             found |= INPUT | Trait.RANDOM
