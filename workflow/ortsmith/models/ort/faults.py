@@ -48,8 +48,8 @@ def _inverts_integers(node: onnx.NodeProto, flow: Dataflow) -> bool:
 
 
 KNOWN: dict[str, tuple[Callable[[onnx.NodeProto, Dataflow], bool], str]] = {
-    "Pad_Fusion": (_pads_a_pool, "it drops the zeros that pad a pool (onnxruntime issue 24737)"),
-    "GemmTransposeFusion": (_transposes_nothing, "it ignores a Transpose's `perm` (onnxruntime issue 32228)"),
+    "Pad_Fusion": (_pads_a_pool, "it drops the zeros that pad a pool"),
+    "GemmTransposeFusion": (_transposes_nothing, "it ignores a Transpose's `perm`"),
     "DivMulFusion": (_inverts_integers, "it takes `1 / a * b` for `b / a`, also for integers"),
 }
 
