@@ -7,11 +7,12 @@ import sys
 from pathlib import Path
 
 from benchmarks.project import CORES, use_private_builds
+from benchmarks.workloads import COMPARED
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
 
-NAMES = ("builds", "sizes", "kinds", "transforms", "commands", "conformance", "mutations", "web", "service")
+NAMES = ("stock", "builds", "sizes", "kinds", "transforms", "commands", "conformance", "mutations", "web", "service")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,19 +22,22 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--upstream", type=Path, nargs="+", default=(), help="for `transforms`: libraries that the recipe has built"
     )
+    parser.add_argument("--auto", action="store_true", help="for `stock`: also `optimize: auto`, whose search is slow")
+    parser.add_argument("--models", nargs="+", choices=COMPARED, default=COMPARED, help="for `stock`: only these")
     return parser
 
 
 def main() -> None:
     args = parser().parse_args()
     work = args.work.resolve()
-    use_private_builds(work)
+    if args.names != ["stock"]:  # it times no build
+        use_private_builds(work)
+    options = {"transforms": {"upstream": args.upstream}, "stock": {"names": args.models, "auto": args.auto}}
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:
-            options = {"upstream": args.upstream} if name == "transforms" else {}
-            # Only `transforms` needs the packages of envs/benchmarks.txt.
-            for row in importlib.import_module(f"benchmarks.{name}").run(work, **options):
+            # Only `transforms` and `stock --auto` need the packages of envs/benchmarks.txt.
+            for row in importlib.import_module(f"benchmarks.{name}").run(work, **options.get(name, {})):
                 print(json.dumps(row), flush=True)
     except OrtsmithError as error:
         sys.exit(str(error))

@@ -4,8 +4,6 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import onnxruntime
-
 from benchmarks import samples
 from benchmarks.latency import ROUNDS
 from benchmarks.project import Project, Recipe
@@ -17,6 +15,8 @@ from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
 from ortsmith.models.origin.fetch import model_file
 from ortsmith.plan.manifest import Manifest
+from ortsmith.plan.plan import Plan
+from ortsmith.tools.environments.stock import stock_library
 from ortsmith.tools.sources.prepare import ensure_sources
 
 MODELS: Models = VISION | VAD | {"minilm": TEXT["minilm"]}
@@ -54,7 +54,7 @@ def run(work: Path, upstream: Sequence[Path] = ()) -> Iterator[dict[str, object]
             size = shipped.model(slug).stat().st_size + shipped.library.stat().st_size
             stock_size = stock_ort.stat().st_size + baseline.library.stat().st_size
             yield {"case": "minilm bytes", "bytes": size, "stock": stock_size, "ratio": round(size / stock_size, 3)}
-            yield from _loading(ours, shipped.model(slug), model_file(model, results.plan), cases)
+            yield from _loading(ours, shipped.model(slug), model_file(model, results.plan), cases, results.plan)
     yield {"case": "all", "speedup": round(statistics.geometric_mean(speedups), 3), "run s": round(cost.wall_s)}
 
 
@@ -63,7 +63,7 @@ def _with_samples(stock: Project, folder: Path) -> Models:
     made = {
         "magika": samples.file_bytes(ensure_sources(plan).root),
         "ocr": samples.text_lines(),
-        "vad": samples.speech(model_file(plan.models["vad"], plan), folder / "recording"),
+        "vad": samples.speech(model_file(plan.models["vad"], plan)),
         "minilm": samples.sentences(),
     }
     settings = {"optimize": "auto", "tolerance": {"min_cosine": 0.99}}
@@ -97,10 +97,9 @@ def _latencies(ours: tuple[Runner, Path], stock: tuple[Runner, Path], cases: lis
     return {"ms": mine, "stock ms": theirs, "speedup": round(statistics.median(b / a for a, b in rounds), 3)}
 
 
-def _loading(ours: Runner, ort: Path, onnx: Path, cases: list[Path]) -> Iterator[dict[str, object]]:
+def _loading(ours: Runner, ort: Path, onnx: Path, cases: list[Path], plan: Plan) -> Iterator[dict[str, object]]:
     """The wheel's own library runs in the same runner, so that Python's memory does not count against it."""
-    library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so.*"))
-    wheel = Runner(ours.device, ours.program, library)
+    wheel = Runner(ours.device, ours.program, stock_library(plan.cache, plan.config.onnxruntime))
     for name, runner, scenario in (
         (".onnx on the stock wheel", wheel, Scenario(onnx, cases)),
         ("auto, by path", ours, Scenario(ort, cases)),

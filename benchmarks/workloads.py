@@ -31,3 +31,23 @@ TEXT: Models = {
         ),
     )
 }
+WHISPER: Models = {
+    "whisper": {
+        "huggingface": "Xenova/whisper-tiny",
+        "path": "onnx/encoder_model.onnx",
+        "sha256": "39e81b6c86a5b2b4beda1bb3145486a769d594801f780a66cad1ae72c7ad2c5e",
+        "shapes": {"input_features": [1, 80, 3000]},
+    }
+}
+# timm's repository, and the digest of its weights. These have no `.onnx` file, so they are exported.
+TIMM = {
+    "resnet18": ("resnet18.a1_in1k", "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"),
+    "mobilenetv3": (
+        "mobilenetv3_large_100.ra_in1k",
+        "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+    ),
+}
+COMPARED = ("magika", "ocr", "vad", "minilm", "resnet18", "mobilenetv3", "whisper")
+"""With the stock runtime."""
+MOBILE = ("ocr", "mobilenetv3")
+"""The mobile convolutional networks among them."""
