@@ -14,6 +14,7 @@ from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
 from ortsmith.models.cases.values import DTYPES, STRING, write_values
 from ortsmith.pipeline.job import Job
+from support.conversions import model
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -88,6 +89,23 @@ def test_only_runs_after_the_warm_ups_are_recorded_and_memory_is_the_runners_own
     with stock.run(scenario(tmp_path, node("Relu"), np.ones(4, np.float32), warmups=5, runs=30)) as recording:
         assert len(recording.run_ns) == 30
         assert 1_000_000 < recording.peak_bytes < ballast.nbytes
+
+
+def test_state_is_carried_from_step_to_step_and_starts_again_in_every_run(stock, tmp_path):
+    text = """g (float[N] x, float[P] past, float[M] once) => (float[Q] present, float[N] again, float[M] seen) {
+        present = Concat<axis = 0>(past, x)  again = Identity(x)  seen = Identity(once) }"""
+    save(model(text), tmp_path / "m.onnx")
+    steps = [{"x": [1, 2], "past": [], "once": [9]}, {"x": []}, {"x": [3], "past": [7]}]
+    for number, step in enumerate(steps):
+        write_values(tmp_path / str(number), {name: np.array(each, np.float32) for name, each in step.items()})
+    cases, carried = [tmp_path / str(number) for number in range(3)], {"past": "present", "once": "again"}
+    sequence = Scenario(tmp_path / "m.onnx", cases, warmups=1, runs=2, carried=carried)
+    with stock.run(sequence) as recording:
+        assert [recording.outputs(step)["present"].tolist() for step in range(3)] == [[1, 2], [1, 2], [1, 2, 3]]
+        assert [recording.outputs(step)["seen"].tolist() for step in range(3)] == [[9], [1, 2], [1, 2]]
+        assert (len(recording.run_ns), min(recording.run_ns) > 0) == (6, True)
+    with stock.run(dataclasses.replace(sequence, keeps_outputs=False)) as recording:
+        assert [path.name for path in recording.folder.iterdir()] == ["record"]
 
 
 def test_options_reach_the_session(stock, tmp_path):

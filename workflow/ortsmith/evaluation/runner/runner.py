@@ -49,12 +49,16 @@ class Scenario:
     """Of each case."""
     profile: bool = False
     """Leaves ONNX Runtime's `profile_*.json` beside the outputs."""
+    carried: Mapping[str, str] = field(default_factory=dict)
+    """By input, the output that feeds it. The cases are then the steps of one sequence, which is run as a whole."""
+    keeps_outputs: bool = True
 
 
 @dataclass(frozen=True)
 class Recording:
     folder: Path
     run_ns: list[int]
+    """Every run of the first case, then of the second, and so on."""
     library_ns: int
     load_ns: int
     input_ns: int
@@ -119,7 +123,10 @@ class Runner:
                 options.provider.upper(),
                 *next(iter(options.options_of_provider().items()), ("", "")),
             ]
-        return [*command, *(["--profile"] if scenario.profile else []), *scenario.cases]
+        command += ["--profile"] * scenario.profile + ["--no-outputs"] * (not scenario.keeps_outputs)
+        for name, output in scenario.carried.items():
+            command += ["--carry", output, name]
+        return [*command, *scenario.cases]
 
     def _seconds(self, scenario: Scenario) -> int:
         return time_limit(len(scenario.cases) * (scenario.warmups + scenario.runs), self.device)

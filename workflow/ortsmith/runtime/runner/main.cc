@@ -1,10 +1,12 @@
 // Loads one model on one ONNX Runtime library, runs it, and records what happened. It judges nothing.
 //
 // In the working directory it writes `<n>.outputs` for each case and, last of all, `record`.
+// With `--carry`, the cases are the steps of one sequence, and warm-ups and runs are passes through all of them.
 // A missing record therefore means a crash, whatever exit status a device reports.
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "carried.h"
 #include "process.h"
 #include "providers.h"
 
@@ -13,11 +15,12 @@ namespace {
 constexpr char kUsage[] =
     "usage: runner LIBRARY MODEL path|memory|mapped THREADS WARMUPS RUNS [--preload LIBRARY]... [--profile]\n"
     "              [--option NAME NUMBER]... [--config KEY VALUE]... [--provider NAME KEY VALUE]\n"
-    "              [--custom-ops LIBRARY]... [INPUTS]...\n";
+    "              [--custom-ops LIBRARY]... [--no-outputs] [--carry OUTPUT INPUT]... [INPUTS]...\n";
 
 OrtSession* session = nullptr;
 int64_t load_ns = 0, first_run_ns = -1;
 int64_t input_ns = 0, output_ns = 0;  // Over all cases.
+bool keeps_outputs = true;
 
 // Values are those of the C API.
 void set_option(OrtSessionOptions* options, const char* name, int value) {
@@ -53,6 +56,7 @@ int apply_setting(OrtSessionOptions* options, char** words, int left) {
   if (is("--option", 3)) return set_option(options, words[1], atoi(words[2])), 3;
   if (is("--config", 3)) return check(ort->AddSessionConfigEntry(options, words[1], words[2])), 3;
   if (is("--profile", 1)) return check(ort->EnableProfiling(options, "profile")), 1;
+  if (is("--no-outputs", 1)) return keeps_outputs = false, 1;
   if (is("--custom-ops", 2)) {
     snprintf(step, sizeof step, "loading the custom operators");
     return check(ort->RegisterCustomOpsLibrary_V2(options, words[1])), 2;
@@ -80,46 +84,69 @@ void load_model(const char* path, const char* how, const OrtSessionOptions* opti
   load_ns = now_ns() - start;
 }
 
-void name_outputs(NamedValues& outputs) {
-  for (size_t i = 0; i < outputs.names.size; ++i) {
-    char* name;
-    check(ort->SessionGetOutputName(session, i, allocator, &name));
-    outputs.names[i] = strdup(name);
-    check(ort->AllocatorFree(allocator, name));
-  }
+NamedValues named_outputs() {
+  size_t count;
+  check(ort->SessionGetOutputCount(session, &count));
+  return NamedValues(count, [](NamedValues& outputs) {
+    for (size_t i = 0; i < outputs.names.size; ++i) {
+      char* name;
+      check(ort->SessionGetOutputName(session, i, allocator, &name));
+      outputs.names[i] = strdup(name);
+      check(ort->AllocatorFree(allocator, name));
+    }
+  });
 }
 
-int64_t run_once(const NamedValues& inputs, NamedValues& outputs) {
+NamedValues read_inputs(int number, const char* path) {
+  snprintf(step, sizeof step, "running case %d", number);
+  int64_t start = now_ns();
+  Reader reader(path);
+  return NamedValues(reader.header(), [&](NamedValues& inputs) {
+    reader.fill(inputs);
+    input_ns += now_ns() - start;
+  });
+}
+
+void write_outputs(int number, const NamedValues& outputs) {
+  if (!keeps_outputs) return;
+  char name[32];
+  snprintf(name, sizeof name, "%d.outputs", number);
+  Writer writer(name, outputs.names.size);
+  int64_t start = now_ns();
+  for (size_t i = 0; i < outputs.names.size; ++i) writer.named(outputs.names[i], outputs.values[i]);
+  output_ns += now_ns() - start;
+}
+
+int64_t run_once(const char* const* names, OrtValue* const* values, size_t count, NamedValues& outputs) {
   outputs.release_values();
   int64_t start = now_ns();
-  check(ort->Run(session, nullptr, inputs.names.data, inputs.values.data, inputs.names.size, outputs.names.data,
-                 outputs.names.size, outputs.values.data));
+  check(ort->Run(session, nullptr, names, values, count, outputs.names.data, outputs.names.size, outputs.values.data));
   int64_t elapsed = now_ns() - start;
   if (first_run_ns < 0) first_run_ns = elapsed;
   return elapsed;
 }
 
 void run_case(int number, const char* path, int warmups, int runs, int64_t* run_ns) {
-  snprintf(step, sizeof step, "running case %d", number);
-  int64_t start = now_ns();
-  Reader reader(path);
-  NamedValues inputs(reader.header());
-  reader.fill(inputs);
-  input_ns += now_ns() - start;
-  size_t count;
-  check(ort->SessionGetOutputCount(session, &count));
-  NamedValues outputs(count);
-  name_outputs(outputs);
+  NamedValues inputs = read_inputs(number, path), outputs = named_outputs();
+  for (int run = -warmups; run < runs; ++run) {
+    int64_t elapsed = run_once(inputs.names.data, inputs.values.data, inputs.names.size, outputs);
+    if (run >= 0) run_ns[run] = elapsed;
+  }
+  write_outputs(number, outputs);
+}
 
-  for (int i = 0; i < warmups; ++i) run_once(inputs, outputs);
-  for (int i = 0; i < runs; ++i) run_ns[i] = run_once(inputs, outputs);
-
-  char name[32];
-  snprintf(name, sizeof name, "%d.outputs", number);
-  Writer writer(name, count);
-  start = now_ns();
-  for (size_t i = 0; i < count; ++i) writer.named(outputs.names[i], outputs.values[i]);
-  output_ns += now_ns() - start;
+// One pass. The time of step `n` goes to `step_ns[n * stride]`.
+void run_steps(char** paths, int steps, Carried& carried, bool is_last, int64_t* step_ns, int stride) {
+  NamedValues outputs = named_outputs();
+  for (int number = 0; number < steps; ++number) {
+    NamedValues own = read_inputs(number, paths[number]);
+    Array<const char*> names(own.names.size + carried.count());
+    Array<OrtValue*> values(names.size);
+    size_t count = carried.join(own, names, values);
+    step_ns[(size_t)number * stride] = run_once(names.data, values.data, count, outputs);
+    if (is_last) write_outputs(number, outputs);
+    carried.take(outputs);
+  }
 }
 
 void record_success(const Array<int64_t>& run_ns) {
@@ -157,9 +184,20 @@ int main(int argc, char** argv) {
   load_model(argv[2], argv[3], options);
   ort->ReleaseSessionOptions(options);
 
+  char** const carries = argv + next;
+  int carry_count = 0;
+  for (; next + 2 < argc && !strcmp(argv[next], "--carry"); next += 3) ++carry_count;
+
   const int cases = argc - next;
   Array<int64_t> run_ns((size_t)cases * runs);
-  for (int i = 0; i < cases; ++i) run_case(i, argv[next + i], warmups, runs, &run_ns[(size_t)i * runs]);
+  if (carry_count && cases) {
+    for (int run = -warmups; run < runs; ++run) {
+      Carried carried(carries, carry_count, named_outputs());
+      run_steps(argv + next, cases, carried, run == runs - 1, &run_ns[run < 0 ? 0 : run], runs);
+    }
+  } else {
+    for (int i = 0; i < cases; ++i) run_case(i, argv[next + i], warmups, runs, &run_ns[(size_t)i * runs]);
+  }
   record_success(run_ns);
   release_runtime();
   return 0;

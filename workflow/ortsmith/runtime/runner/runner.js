@@ -1,7 +1,8 @@
 // What runner/main.cc does, for a WebAssembly library under Node. verify/values.py defines the files.
 //
 // usage: node runner ONNXRUNTIME_WEB LIBRARY MODEL LOADING THREADS WARMUPS RUNS
-//                    [--option NAME NUMBER]... [--config KEY VALUE]... [INPUTS]...
+//                    [--option NAME NUMBER]... [--config KEY VALUE]...
+//                    [--no-outputs] [--carry OUTPUT INPUT]... [INPUTS]...
 //
 // Any package.json above the results decides whether Node reads this as a module, so it is valid either way.
 "use strict";
@@ -76,7 +77,7 @@ function unsupported(what) {
 function sessionOptions(words) {
   // ONNX Runtime's defaults, which the figures are labelled with. onnxruntime-web has both off.
   const options = { executionProviders: ["wasm"], enableMemPattern: true, enableCpuMemArena: true, extra: {} };
-  while (words[0]?.startsWith("--")) {
+  while (words[0]?.startsWith("--") && !["--no-outputs", "--carry"].includes(words[0])) {
     const [kind, name, value] = words.splice(0, 3);
     if (kind === "--provider") step = "adding the provider";
     if (kind === "--config") options.extra[name] = value;
@@ -98,7 +99,7 @@ async function timed(work) {
 async function main([web, library, model, , threads, warmups, runs, ...words]) {
   fs = await import("node:fs");
   const { pathToFileURL } = await import("node:url");
-  const record = { input_ns: 0, output_ns: 0, run_ns: [] };
+  const record = { input_ns: 0, output_ns: 0 };
   [record.library_ns] = await timed(async () => {
     ort = await import(pathToFileURL(web));
     ort.env.wasm.numThreads = Number(threads);
@@ -112,19 +113,43 @@ async function main([web, library, model, , threads, warmups, runs, ...words]) {
   const [loading, session] = await timed(() => ort.InferenceSession.create(fs.readFileSync(model), options));
   record.load_ns = loading;
 
-  for (const [number, path] of words.entries()) {
+  const keepsOutputs = words[0] !== "--no-outputs" || !words.shift();
+  const carried = [];
+  while (words[0] === "--carry") carried.push(words.splice(0, 3).slice(1));
+  const times = words.map(() => []);
+  const read = async (number) => {
     step = `running case ${number}`;
-    const [reading, inputs] = await timed(() => readValues(path));
-    let elapsed, outputs;
-    for (let run = -Number(warmups); run < Number(runs); ++run) {
-      [elapsed, outputs] = await timed(() => session.run(inputs));
-      record.first_run_ns ??= elapsed;
-      if (run >= 0) record.run_ns.push(elapsed);
-    }
-    const [writing] = await timed(() => writeValues(`${number}.outputs`, Object.entries(outputs)));
+    const [reading, inputs] = await timed(() => readValues(words[number]));
     record.input_ns += reading;
-    record.output_ns += writing;
+    return inputs;
+  };
+  const runOnce = async (number, inputs, run) => {
+    const [elapsed, outputs] = await timed(() => session.run(inputs));
+    record.first_run_ns ??= elapsed;
+    if (run >= 0) times[number].push(elapsed);
+    if (keepsOutputs && run === Number(runs) - 1) {
+      record.output_ns += (await timed(() => writeValues(`${number}.outputs`, Object.entries(outputs))))[0];
+    }
+    return outputs;
+  };
+  const allRuns = Array.from({ length: Number(warmups) + Number(runs) }, (_, index) => index - Number(warmups));
+  if (carried.length) {
+    for (const run of allRuns) {
+      const state = {};
+      for (const number of words.keys()) {
+        const outputs = await runOnce(number, { ...(await read(number)), ...state }, run);
+        for (const [output, input] of carried) {
+          if (outputs[output].size || !state[input]) state[input] = outputs[output];
+        }
+      }
+    }
+  } else {
+    for (const number of words.keys()) {
+      const inputs = await read(number);
+      for (const run of allRuns) await runOnce(number, inputs, run);
+    }
   }
+  record.run_ns = times.flat();
 
   // getrusage's peak would start at the parent's.
   const status = fs.readFileSync("/proc/self/status", "utf8");

@@ -29,6 +29,11 @@ inline FILE* open_file(const char* path, const char* mode) {
 
 struct NamedValues {
   explicit NamedValues(size_t count) : names(count), values(count) {}
+  // For returning one, since it cannot be copied.
+  template <typename Fill>
+  NamedValues(size_t count, Fill fill) : NamedValues(count) {
+    fill(*this);
+  }
   ~NamedValues() {
     release_values();
     for (char* name : names) free(name);
