@@ -56,6 +56,26 @@ class Tolerance(Settings):
     """Lowest share of rows where the model's first output gives the class in the samples' `labels` array."""
 
 
+class StateSettings(Settings):
+    """How a model runs step after step, each time from the [state](state.md) that the last step left."""
+
+    feed: dict[str, str] | None = None
+    """Each output with the input that it feeds. `*` stands for the same text in both. By default, Optimum's caches."""
+    steps: Annotated[int, Field(ge=2, le=4096)] = 16
+    """How many steps verification and calibration run, unless a sample lists its own."""
+    tokens: str | None = None
+    """The input that takes the next token. By default, `input_ids` or `decoder_input_ids`."""
+    logits: str | None = None
+    """The output that picks the next token. By default, `logits`."""
+
+    @model_validator(mode="after")
+    def _same_wildcards(self) -> Self:
+        for output, fed in (self.feed or {}).items():
+            if output.count("*") != fed.count("*"):
+                raise ValueError(f"`{output}` and `{fed}` must have the same number of `*`")
+        return self
+
+
 class ModelConvertSettings(Settings):
     """How one model becomes an `.ort` file."""
 
@@ -99,6 +119,7 @@ class ModelSettings(Settings):
     """Shapes of the generated inputs, by input name, when there are no samples."""
     tolerance: Tolerance | None = None
     """How far outputs may be from the original model's. The default follows each output's precision."""
+    state: StateSettings = StateSettings()
     convert: ModelConvertSettings = ModelConvertSettings()
     training: TrainingSettings | None = None
     optimize: Steps = ()

@@ -100,7 +100,7 @@ def choice_key(model: PlannedModel, plan: Plan) -> str:
     """Leaves out paths, Python's version and ortsmith's own, so that a choice serves every checkout."""
     config, settings = plan.config, model.settings
     digests = {name: model.ingredients.get(name) for name in ("model", "external data", "samples")}
-    names = {"sha256", "data_sha256", "shapes", "tolerance", "optimize", "convert"}
+    names = {"sha256", "data_sha256", "shapes", "tolerance", "optimize", "convert", "state"}
     followed = settings.model_dump(include=names, exclude_defaults=True)
     build = config.build.model_dump(include={"contrib_ops", "kind"}, exclude_defaults=True)
     convert = config.convert.model_dump(exclude_defaults=True)

@@ -53,6 +53,16 @@ class ConversionFolder:
         return self.folder / "cases" / f"{case}.labels"
 
     @property
+    def stepping(self) -> Path:
+        """A `Stepping`, if the model has state."""
+        return self.folder / "cases" / "stepping.json"
+
+    @property
+    def rollouts(self) -> Path:
+        """Holds a folder for each run of many steps."""
+        return self.folder / "cases" / "rollouts"
+
+    @property
     def transforms(self) -> Path:
         """A `Transformed`, if the model has `optimize`."""
         return self.folder / "transforms.json"

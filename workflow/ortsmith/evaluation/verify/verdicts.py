@@ -18,6 +18,7 @@ from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import Loading, RunError, Runner, Scenario
 from ortsmith.evaluation.runner.trainer import Trainer
 from ortsmith.evaluation.verify.nodes import Outputs, first_wrong_node
+from ortsmith.evaluation.verify.steps import add_steps
 from ortsmith.evaluation.verify.training import with_training
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import DEFAULTS, GROSS, STEADY, Limits
@@ -147,7 +148,10 @@ def run_whole(
             for number, label in enumerate(labels):
                 actual, expected = recording.outputs(count + number), read_values(folder.expected(number))
                 shipped.add(f"with {label}", {name: actual[name] for name in expected if name in actual}, expected)
-            return WholeRun(original, shipped.problems, recording.outputs(0))
+            first = recording.outputs(0)
+        if variations:
+            add_steps(runner.run, subject.path, conversion, original)
+        return WholeRun(original, shipped.problems, first)
     except RunError as error:
         return WholeRun(original, (str(error),))
 
@@ -232,5 +236,5 @@ def _cases_key(subject: Subject) -> str:
     conversion = subject.conversion
     kinds = (conversion.inputs, conversion.expected, conversion.labels)
     paths = [path(case) for case in range(subject.converted.cases) for path in kinds]
-    paths += sorted(subject.folder.folder.iterdir())
+    paths += [*sorted(subject.folder.folder.iterdir()), conversion.stepping, *sorted(conversion.rollouts.glob("*/*"))]
     return key_of(subject.converted, subject.is_lossy, [file_digest(path) for path in paths if path.exists()])

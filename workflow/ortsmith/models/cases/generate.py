@@ -39,6 +39,8 @@ SIZINGS = (
     Sizing("batch", 512),  # audio frames, with a recurrent state of [layers, batch, width]
     Sizing(3, 3),
     Sizing(1, 1),
+    Sizing(80, 3000),  # Whisper's spectrogram of 30 seconds
+    Sizing(128, 3000),
 )
 
 

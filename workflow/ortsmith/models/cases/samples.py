@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
 from ortsmith.models.cases.interface import Input, describe, inputs_of
+from ortsmith.models.cases.stepper import Stepper
 from ortsmith.models.cases.values import LABELS, Tensor, Value
 from ortsmith.models.graph.external_data import LFS_POINTER
 from ortsmith.models.graph.onnx_file import OnnxFile
@@ -31,13 +32,13 @@ class Sample:
     """The file or folder that holds it."""
     inputs: dict[str, Value]
     labels: Tensor | None = None
+    later: tuple[dict[str, Value], ...] = ()
+    """For a model with state: the inputs that change at each further step, if the sample lists them."""
 
 
-def count_cases(path: Path, file: OnnxFile) -> int:
-    return len(_cases(path, file))
-
-
-def load_samples(path: Path, file: OnnxFile, ignored: Collection[str] = ()) -> Iterator[Sample]:
+def load_samples(
+    path: Path, file: OnnxFile, ignored: Collection[str] = (), stepper: Stepper | None = None
+) -> Iterator[Sample]:
     has_labels_input = any(value.name == LABELS for value in file.model.graph.input)
     for case in _cases(path, file):
         start = f"{file.where}: {case}"
@@ -47,7 +48,26 @@ def load_samples(path: Path, file: OnnxFile, ignored: Collection[str] = ()) -> I
             raise OrtsmithError(f"{start}: cannot read these samples: {error.strerror}.") from error
         labels = _labels(values.pop(LABELS), start) if LABELS in values and not has_labels_input else None
         inputs = {name: value for name, value in values.items() if name not in ignored}
-        yield Sample(case, _fitted(inputs, file, start), labels)
+        inputs = _named(inputs, file, stepper.supplied if stepper else (), start)
+        if stepper:
+            first, *later = (_fitted(each, file, start) for each in _steps(inputs, file, start))
+            yield Sample(case, stepper.begin(first), labels, tuple(later))
+        else:
+            yield Sample(case, _fitted(inputs, file, start), labels)
+
+
+def _steps(values: dict[str, Value], file: OnnxFile, start: str) -> list[dict[str, Value]]:
+    """An array with one more axis than its input lists that input's value at each step."""
+    ranks = {each.name: len(each.shape) for each in inputs_of(file) if each.kind == "tensor" and each.shape is not None}
+    listed = {
+        name: value
+        for name, value in values.items()
+        if isinstance(value, np.ndarray) and value.ndim - 1 == ranks.get(name) and len(value)
+    }
+    if len(counts := {len(value) for value in listed.values()}) > 1:
+        raise OrtsmithError(f"{start}: {' and '.join(f'`{name}`' for name in listed)} list different numbers of steps.")
+    steps: list[dict[str, Value]] = [{name: x[step] for name, x in listed.items()} for step in range(max({1, *counts}))]
+    return [values | steps[0], *steps[1:]]
 
 
 def _labels(value: Value, start: str) -> Tensor:
@@ -133,19 +153,24 @@ def _read_test_data(folder: Path, file: OnnxFile, start: str) -> dict[str, Value
     return dict(zip(names if sorted(names) == sorted(expected) else expected, values, strict=True))
 
 
-def _fitted(values: dict[str, Value], file: OnnxFile, start: str) -> dict[str, Value]:
-    required = [each.name for each in file.inputs]
+def _named(values: dict[str, Value], file: OnnxFile, optional: Collection[str], start: str) -> dict[str, Value]:
+    required = [each.name for each in file.inputs if each.name not in optional]
     if list(values) == [UNNAMED] and UNNAMED not in required:
         if len(required) != 1:
             raise OrtsmithError(f"{start} holds one unnamed array, for {len(required)} inputs. {SAVE_HINT}")
         values = {required[0]: values[UNNAMED]}
-    declared = {value.name: value for value in file.model.graph.input}
+    declared = {value.name for value in file.model.graph.input}
     for name in values:
         if name not in declared:
             hint = did_you_mean(name, required) or f" It has {', '.join(required) or 'none'}."
             raise OrtsmithError(f"{start} holds `{name}`, but the model has no such input.{hint}")
     if missing := [name for name in required if name not in values]:
         raise OrtsmithError(f"{start} lacks the input `{missing[0]}`. {SAVE_HINT}")
+    return values
+
+
+def _fitted(values: dict[str, Value], file: OnnxFile, start: str) -> dict[str, Value]:
+    declared = {value.name: value for value in file.model.graph.input}
     return {name: _fitted_value(value, describe(declared[name], file), start) for name, value in values.items()}
 
 

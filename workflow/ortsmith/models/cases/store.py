@@ -1,6 +1,7 @@
 """Stores a model's cases, keeping those that judge a transform apart from those that calibrate it."""
 
-from collections.abc import Collection, Iterable, Iterator
+import itertools
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from ortsmith.config.models import ModelSettings
 from ortsmith.models.cases.interface import inputs_of
-from ortsmith.models.cases.reference import Case, generated_cases, given_cases
-from ortsmith.models.cases.samples import Sample, count_cases, load_samples
+from ortsmith.models.cases.reference import Case, generated_cases, given_cases, open_reference
+from ortsmith.models.cases.rollouts import roll_out
+from ortsmith.models.cases.samples import Sample, load_samples
+from ortsmith.models.cases.stepper import Stepper
 from ortsmith.models.cases.values import LABELS, write_values
 from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.plan.conversion import ConversionFolder
@@ -34,32 +37,40 @@ def store_cases(
 
     `dropped` names the inputs that the settings may still mention, and the model no longer has.
     """
-    if not settings.samples:
+    session, stepper = open_reference(file), Stepper.of(file, settings.state)
+    if settings.samples:
+        samples, split = _samples(file, settings, dropped, stepper)
+        cases = given_cases(file, samples, session)
+    else:
         shapes = {name: shape for name, shape in settings.shapes.items() if name not in dropped}
-        return _store(generated_cases(file, shapes), judging), 0
-    samples = load_samples(settings.samples, file, dropped)
-    if settings.tolerance and settings.tolerance.min_accuracy is not None:
-        samples = _labelled(samples, file)
-    split = settings.learns_from_samples
-    if split and count_cases(settings.samples, file) < FEWEST_TO_SPLIT:
-        few = list(samples)
-        halves = [_halves(sample, file) for sample in few]
-        split = all(halves) and sum(map(_rows, few)) >= FEWEST_TO_SPLIT
-        samples = iter([half for pair in halves for half in pair] if split else few)
-    counts = [0, 0]
-    for number, case in enumerate(given_cases(file, samples)):
+        cases, split = generated_cases(file, shapes, session, stepper), False
+    folders, counts = (judging, ConversionFolder(calibration)), [0, 0]
+    for number, first in enumerate(cases):
         # In turns, since samples are often sorted by class.
         side = number % 2 if split else 0
-        _write(case, ConversionFolder(calibration) if side else judging, counts[side])
-        counts[side] += 1
+        calibrates = settings.learns_from_samples and (side == 1 or not split)
+        for case in (first, *(roll_out(session, stepper, first, folders[side], calibrates) if stepper else ())):
+            _write(case, folders[side], counts[side])
+            counts[side] += 1
     return counts[0], counts[1]
 
 
-def _store(cases: Iterable[Case], folder: ConversionFolder) -> int:
-    count = 0
-    for count, case in enumerate(cases, 1):
-        _write(case, folder, count - 1)
-    return count
+def _samples(
+    file: OnnxFile, settings: ModelSettings, dropped: Collection[str], stepper: Stepper | None
+) -> tuple[Iterator[Sample], bool]:
+    """Also says whether there are enough to set every second one apart."""
+    assert settings.samples
+    samples = load_samples(settings.samples, file, dropped, stepper)
+    if settings.tolerance and settings.tolerance.min_accuracy is not None:
+        samples = _labelled(samples, file)
+    if not settings.learns_from_samples:
+        return samples, False
+    few = list(itertools.islice(samples, FEWEST_TO_SPLIT))
+    if len(few) == FEWEST_TO_SPLIT:
+        return itertools.chain(few, samples), True
+    halves = [[] if sample.later else _halves(sample, file) for sample in few]
+    split = all(halves) and sum(map(_rows, few)) >= FEWEST_TO_SPLIT
+    return iter([half for pair in halves for half in pair] if split else few), split
 
 
 def _write(case: Case, folder: ConversionFolder, number: int) -> None:

@@ -66,6 +66,11 @@ def read_values(path: Path) -> dict[str, Value]:
         raise OrtsmithError(f"{path}: cannot read it: {error}.") from error
 
 
+def shape_of(value: Value) -> tuple[int, ...]:
+    """Empty for a sequence or a map."""
+    return value.shape if isinstance(value, np.ndarray) else ()
+
+
 def describe(value: Value | None) -> str:
     """Its kind, type and shape, such as `float32[1, 3]`."""
     if value is None:

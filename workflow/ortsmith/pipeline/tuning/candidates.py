@@ -14,6 +14,7 @@ from ortsmith.config.optimize import Step
 from ortsmith.config.targets import Target
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits
+from ortsmith.models.cases.rollouts import repeat_rollouts
 from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values
@@ -175,6 +176,8 @@ class Candidates:
                 for case, path in enumerate(cases.inputs):
                     run = partial(wheel.run, read_values(path))
                     comparison.add_stored(cases.folder, case, isolated(run) if self._is_random else run())
+                if not self._is_random:  # each of its cases starts from the same noise, and a later step does not
+                    repeat_rollouts(cases.folder, comparison, lambda inputs: [*map(wheel.run, inputs)])
                 problems: Sequence[str] = comparison.problems
             except Exception as error:  # the wheel's exceptions have no closer common base
                 problems = [f"it fails: {reason(error)}"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import RunError, Runner, Scenario
+from ortsmith.evaluation.verify.steps import add_steps
 from ortsmith.pipeline.tuning.candidates import Candidates
 from ortsmith.plan.choices import Candidate
 from ortsmith.plan.manifest import ModelVerdict
@@ -25,6 +26,7 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
         with runner.run(Scenario(ort, cases.inputs)) as recording:
             for case in range(cases.count):
                 comparison.add_stored(cases.folder, case, recording.outputs(case))
+        add_steps(runner.run, ort, cases.folder, comparison)
     except RunError as error:
         return candidate.model_copy(update={"rejected": candidate.rejected or str(error)})
     verdict = ModelVerdict(cases=cases.count, samples="given", limits="", outputs=comparison.checks)
