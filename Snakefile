@@ -3,21 +3,18 @@
 from ortsmith.pipeline import rule_inputs, run
 
 paths = run.load(workflow, config)
+watcher = run.watch(workflow, paths.results)
 later = rule_inputs.AfterMerge(paths, checkpoints)
 results = paths.results
 WORKER = paths.worker
 
 
 onstart:
-    run.start(results)
+    run.start(results, watcher)
 
 
 onsuccess:
-    run.finish()
-
-
-onerror:
-    run.repeat_errors(results)
+    run.finish(watcher)
 
 
 wildcard_constraints:

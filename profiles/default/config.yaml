@@ -8,3 +8,5 @@ drop-metadata: true
 nolock: true
 # A killed run's unfinished jobs are redone.
 rerun-incomplete: true
+# One run reports every model and target that fails. Nothing compiles unless all models were converted.
+keep-going: true

@@ -11,6 +11,7 @@ from ortsmith.cli.main import main
 from support.conversions import model, save
 from support.real import RealProject
 from support.slurm import Slurm
+from support.workspaces import logged_since
 
 RUN = [sys.executable, "-m", "ortsmith.cli.main", "run", "--profile", "slurm"]
 
@@ -28,7 +29,8 @@ def test_the_default_workflow_completes(slurm, default_project, tmp_path):
     assert outcome.returncode == 0, outcome.output
 
     plan = default_project.plan
-    submitted = set(re.findall(r"slurm_logs/rule_(\w+)", outcome.output))
+    submitted = set(re.findall(r"slurm_logs/rule_(\w+)", logged_since(set(), tmp_path)))
+    assert "Converted 3 models in " in outcome.output
     assert submitted == {"convert_model", "verify_target", "benchmark_target"}
     assert [job["JobState"] for job in outcome.jobs] == ["COMPLETED"] * (len(plan.models) + 2 * len(plan.targets))
     assert all("mem=4000M" in job["Tres"] and job["TimeLimit"] == "30" for job in outcome.jobs)
@@ -48,9 +50,9 @@ def test_a_new_operator_is_compiled_and_linked_on_the_node(slurm, default_projec
     outcome = slurm.run(command, tmp_path, {"ORTSMITH_CACHE": str(project.cache)})
     assert outcome.returncode == 0, outcome.output
 
-    # Slurm writes this file, from the output of the job that it ran.
+    # Slurm writes this file for the job that it ran, whose messages reach the terminal.
     (log,) = tmp_path.glob(".snakemake/slurm_logs/rule_build_runtime/**/*.log")
-    assert re.search(r"compiled [1-9] sources, and linked \d+", log.read_text()), log.read_text()
+    assert re.search(r"compiled [1-9] sources, and linked \d+", outcome.output), outcome.output
     (job,) = (job for job in outcome.jobs if job["JobId"] == log.stem)
     assert (job["JobState"], job["NodeList"], job["ProcCnt"], job["TimeLimit"]) == ("COMPLETED", "node", "8", "90")
     verification = project.manifest().verification

@@ -15,6 +15,7 @@ from ortsmith.config.load import load_config
 from ortsmith.pipeline.planning import make_plan
 from ortsmith.plan.manifest import Manifest
 from ortsmith.plan.results import Results
+from support.workspaces import logged_since, snakemake_logs
 
 HOST = "linux-x86_64"
 
@@ -47,11 +48,13 @@ class RealProject:
         return subprocess.Popen(command, cwd=self.path, env=env, start_new_session=True, **output)
 
     def run(self, *arguments, succeeds=True, checkout=PROJECT):
+        """Returns Snakemake's log, and then what the run printed."""
+        earlier = snakemake_logs(self.path)
         process = self.start(*arguments, checkout=checkout)
         output = process.communicate()[0]
         assert (process.returncode == 0) == succeeds, output
         assert "Traceback" not in output
-        return output
+        return logged_since(earlier, self.path) + output
 
     @property
     def plan(self):

@@ -83,7 +83,8 @@ class Workspace:
         return [sys.executable, "-m", "snakemake", "--cores", "2", "-s", str(PROJECT / "Snakefile"), *arguments]
 
     def run(self, *arguments, succeeds=True):
-        """Returns all that Snakemake printed."""
+        """Returns Snakemake's log, and then what the run printed, which is also kept as `printed`."""
+        earlier = snakemake_logs(self.folder)
         done = subprocess.run(
             self.command(*arguments),
             cwd=self.folder,
@@ -94,7 +95,8 @@ class Workspace:
         )
         assert (done.returncode == 0) == succeeds, done.stdout
         assert "Traceback" not in done.stdout, done.stdout
-        return done.stdout
+        self.printed = done.stdout
+        return logged_since(earlier, self.folder) + done.stdout
 
     def build(self, target="build"):
         """Runs Snakemake, checks its results against a clean run's, and returns the rules that ran."""
@@ -148,6 +150,14 @@ class Workspace:
             summary = json.loads((self.results / "summary.json").read_text())["targets"]
             assert summary.keys() == plan.targets.keys()
             assert all(each["models"].keys() == plan.models.keys() for each in summary.values())
+
+
+def snakemake_logs(folder):
+    return set(folder.glob(".snakemake/log/*.log"))
+
+
+def logged_since(earlier, folder):
+    return "".join(path.read_text() for path in sorted(snakemake_logs(folder) - earlier))
 
 
 def rules_in(output):

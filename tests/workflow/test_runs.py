@@ -23,7 +23,12 @@ def test_the_work_follows_the_change(workspace):
     workspace.put_model("a {b}'é\" $HOME.v2", "Mul")
     workspace.build("all")
     assert json.loads((workspace.results / HOST / "manifest.json").read_text())["verification"]["status"] == "passed"
-    assert "Nothing to be done" in workspace.run()
+    lines = workspace.printed.splitlines()
+    assert len(lines) <= 25 and lines[-1] == "Report: results/report.html"
+    assert not rules_in(workspace.printed) and "\x1b" not in workspace.printed
+    assert [line.split()[:3] for line in lines if line.startswith("Convert")] == [["Converted", "2", "models"]]
+    workspace.run()
+    assert workspace.printed.splitlines()[-1].startswith("Nothing to be done")
 
     workspace.put_model("kept", weight=2)
     assert workspace.build() == ["convert_model", "publish_graphs", "merge_operators", "ship_target", "build"]
@@ -93,13 +98,27 @@ def test_a_bad_config_gives_its_message_alone(workspace):
 
 def test_a_bad_model_stops_the_run_early_costs_no_result_and_is_named_last(workspace):
     path = workspace.put_model("m")
-    workspace.build()
-    before = workspace.public_files()
+    workspace.put_model("good", "Mul")
+    workspace.build("all")
+    before, good = workspace.public_files(), path.read_bytes()
     path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
-    output = workspace.run(succeeds=False)
-    assert rules_in(output) == ["convert_model"]
-    assert any(line.startswith("error: config/config.yaml:2: models.m") for line in output.splitlines()[-10:]), output
+    assert rules_in(workspace.run(succeeds=False)) == ["convert_model"]
+    _, ending = workspace.printed.split("\nerror: ")
+    assert re.fullmatch(r"config/config.yaml:4: models.m.*git lfs pull.*\nLog: \S+\n", ending, re.DOTALL)
     assert workspace.public_files() == before
+    summary = json.loads((workspace.results / "summary.json").read_text())
+    assert (summary["targets"], summary["failed"]["unbuilt"], summary["failed"]["errors"]) == ({}, [HOST], [])
+    assert {slug: each["status"] for slug, each in summary["failed"]["models"].items()} == {
+        "m": "failed",
+        "good": "converted",
+    }
+    for name in ("report.html", "summary.md"):
+        text = (workspace.results / name).read_text()
+        assert "git lfs pull" in text and "do not ship" in text
+
+    path.write_bytes(good)
+    assert rules_in(workspace.run()) == ["write_report", "all"]
+    assert json.loads((workspace.results / "summary.json").read_text())["failed"] is None
 
 
 def test_the_ci_profile_stays_strict_beside_other_settings_and_after_a_lenient_run(workspace):

@@ -16,6 +16,7 @@ from ortsmith.pipeline.planning import make_plan
 from ortsmith.pipeline.publishing.damage import void_stamps
 from ortsmith.pipeline.publishing.guard import begin_run, refuse_overwriting
 from ortsmith.pipeline.rule_inputs import RuleInputs
+from ortsmith.pipeline.terminal.watcher import Watcher
 from ortsmith.plan.results import Results
 
 
@@ -33,25 +34,28 @@ def load(workflow: Any, config: Mapping[str, object]) -> RuleInputs:
         )
 
 
-def start(results: Results) -> None:
+def watch(workflow: Any, results: Results) -> Watcher | None:
+    """The terminal of a larger workflow, or of a cluster's job, is not ours."""
+    return Watcher(workflow, results) if workflow.is_main_process and workflow.modifier.is_main_snakefile() else None
+
+
+def start(results: Results, watcher: Watcher | None) -> None:
     """Runs before the first job, but not in a dry run or a cluster's job."""
     with _plain_errors():
         begin_run(results)
         stored = store_plan(results.plan)
         files.keep_only(stored.parent, [stored.name])
+    if watcher:
+        watcher.start()
 
 
-def finish() -> None:
-    """Python waits for every timer before it exits, and one of the scheduler's may have a second to go."""
+def finish(watcher: Watcher | None) -> None:
+    if watcher:
+        watcher.has_succeeded = True
+    # Python waits for every timer before it exits, and one of the scheduler's may have a second to go.
     for thread in threading.enumerate():
         if isinstance(thread, threading.Timer):
             thread.cancel()
-
-
-def repeat_errors(results: Results) -> None:
-    """Snakemake prints a screen of its own after a job's message."""
-    for path in sorted(results.errors.glob("*.txt")):
-        print(path.read_text(encoding="utf-8"), file=sys.stderr)
 
 
 @contextmanager

@@ -4,8 +4,10 @@ import argparse
 import gc
 import importlib
 import logging
+import os
 import signal
 import sys
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,9 +15,12 @@ from ortsmith.base import files
 from ortsmith.base.addresses import redacted
 from ortsmith.base.disks import full_disk
 from ortsmith.base.errors import OrtsmithError
-from ortsmith.base.keys import key_of
+from ortsmith.pipeline import failures
 from ortsmith.pipeline.job import Job, read_plan
 from ortsmith.pipeline.publishing.guard import begin_job
+from ortsmith.pipeline.terminal.messages import LISTENING, Sender, mailbox
+from ortsmith.plan.failure import Failure
+from ortsmith.plan.results import Results
 from ortsmith.tools.environments import converter
 
 # The module of each stage that shares one. A stage is the function of its name.
@@ -46,7 +51,8 @@ def main() -> int:
     job = Job(read_plan(args.plan), args.wildcard, args.threads, args.done)
     try:
         begin_job(job.results)
-        _start_logging(args.log)
+        files.remove(failures.record_of(job.results, args.log))  # an earlier attempt's
+        _start_logging(args.log, job.results)
         if args.stage in NEED_CONVERTER:
             converter.activate(job.plan.cache, job.plan.config.onnxruntime)
         module = importlib.import_module(f"ortsmith.pipeline.stages.{MODULES.get(args.stage, args.stage)}")
@@ -55,17 +61,24 @@ def main() -> int:
             files.write_text(job.done, "")
     except Exception as error:
         full = full_disk(error, job.results.root, job.plan.cache.root)
-        if not (full or isinstance(error, OrtsmithError | OSError)):
-            raise
-        log.debug("Failed", exc_info=True)
-        message = redacted(f"\nerror: {full or error}\nLog: {args.log}\n")
-        log.error("%s", message)
-        with suppress(OSError):  # a full disk
-            files.write_text(job.results.errors / f"{key_of(message)}.txt", message)
+        is_expected = full or isinstance(error, OrtsmithError | OSError)
+        message = redacted(str(full or error) if is_expected else traceback.format_exc().rstrip())
+        _report(Failure(message=message, log=args.log, stage=args.stage, wildcard=job.wildcard), job.results)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+def _report(failure: Failure, results: Results) -> None:
+    """The run prints it last. Without a run that listens, or room on the disk, the job must."""
+    log.debug(failures.HEADING, exc_info=True)
+    log.debug("%s", failure)
+    with suppress(OSError):
+        if LISTENING in os.environ:
+            failure.write(failures.record_of(results, failure.log))
+            return
+    print(f"{failure}\n", file=sys.stderr)
 
 
 class _Redacting(logging.Formatter):
@@ -73,11 +86,14 @@ class _Redacting(logging.Formatter):
         return redacted(super().format(record))
 
 
-def _start_logging(path: Path) -> None:
+def _start_logging(path: Path, results: Results) -> None:
     logging.raiseExceptions = False  # a full disk is reported once, by the step that it stops
     terminal = logging.StreamHandler()
     terminal.setLevel(logging.INFO)
-    for handler in (terminal, logging.FileHandler(path, "w", encoding="utf-8")):
+    for handler in (
+        Sender(mailbox(results, path)) if LISTENING in os.environ else terminal,
+        logging.FileHandler(path, "w", encoding="utf-8"),
+    ):
         handler.setFormatter(_Redacting())
         log.addHandler(handler)
     log.setLevel(logging.DEBUG)

@@ -60,6 +60,11 @@ class Results:
         return self.work / "errors"
 
     @property
+    def messages(self) -> Path:
+        """What this run's jobs have for the terminal."""
+        return self.work / "messages"
+
+    @property
     def dropped_targets(self) -> list[str]:
         return [target for target in TARGETS if target not in self.plan.targets]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ortsmith.evaluation.bench.timings import Benchmarks
+from ortsmith.evaluation.report.failed import FailedRun
 from ortsmith.evaluation.report.sizes import format_size
 from ortsmith.evaluation.report.summary import Summary, TargetSummary
 from ortsmith.evaluation.report.table import FIGURES, figures
@@ -11,6 +12,7 @@ from ortsmith.evaluation.report.table import FIGURES, figures
 
 def render_markdown(summary: Summary, timings: Iterable[Benchmarks]) -> str:
     lines = [f"## ONNX Runtime {summary.onnxruntime}, reduced by ortsmith"]
+    lines += _failure(summary.failed) if summary.failed else ()
     for benchmarks in timings:
         lines += _section(summary.targets[benchmarks.target], benchmarks)
     return "\n".join(lines) + "\n"
@@ -26,6 +28,15 @@ def _section(target: TargetSummary, benchmarks: Benchmarks) -> Iterator[str]:
         yield _row([_literal(model.name), model.status, *figures(model), "-" if change is None else f"{change:+.0%}"])
     yield ""
     yield from (f"- {_literal(note)}" for note in target.notes)
+
+
+def _failure(failed: FailedRun) -> Iterator[str]:
+    yield f"\n**{failed.warning}**\n"
+    yield from (f"- {_literal(error)}" for error in failed.errors)
+    if failed.models:
+        yield from ("", _row(["model", "state", "cause"]), _row(["---"] * 3))
+    for model in failed.models.values():
+        yield _row([_literal(model.name), model.status, _literal(model.cause) if model.cause else ""])
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from ortsmith.base.records import Record
 from ortsmith.config.optimize import Step, describe_steps
 from ortsmith.evaluation.bench.timings import Benchmarks, Measurement
 from ortsmith.evaluation.devices.sensors import Hardware
+from ortsmith.evaluation.report.failed import FailedRun
 from ortsmith.evaluation.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.models.origin.discover import variant_name
@@ -118,6 +119,7 @@ class Summary(Record):
     format_version: Literal[1] = 1
     onnxruntime: str
     targets: dict[str, TargetSummary]
+    failed: FailedRun | None = None
 
 
 def summarize(results: Results, timings: Iterable[Benchmarks]) -> Summary:

@@ -67,7 +67,8 @@ def begin_run(results: Results) -> None:
     waiting = partial(print, "Waiting for the jobs of an earlier run to end.", file=sys.stderr)
     with locks.locked(results.own / "jobs", on_wait=waiting):
         pass
-    for path in (results.errors, results.drafts, *results.work.rglob(".partial-*"), *results.own.glob(".partial-*")):
+    partial_files = [*results.work.rglob(".partial-*"), *results.own.glob(".partial-*")]
+    for path in (results.errors, results.messages, results.drafts, *partial_files):
         files.remove(path)
 
 

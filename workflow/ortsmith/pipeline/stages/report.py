@@ -1,20 +1,17 @@
 """Sums up the run: the files for people and programs, and the closing table."""
 
 import logging
-
-from rich.console import Console
-from rich.text import Text
+import os
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.bench.timings import Benchmarks
-from ortsmith.evaluation.report.markdown import render_markdown
-from ortsmith.evaluation.report.page import render_page
 from ortsmith.evaluation.report.recommended import recommend
 from ortsmith.evaluation.report.spreadsheet import render_csv
 from ortsmith.evaluation.report.summary import summarize
-from ortsmith.evaluation.report.table import print_summary
 from ortsmith.pipeline.job import Job
 from ortsmith.pipeline.publishing.ledger import Ledger
+from ortsmith.pipeline.reporting import print_closing, write_summaries
+from ortsmith.pipeline.terminal.messages import LISTENING
 from ortsmith.plan.results import clear_stamps
 
 SHOWN_PROBLEMS = 20
@@ -29,14 +26,11 @@ def report(job: Job) -> None:
     timings = [Benchmarks.read(results.benchmarks(target)) for target in job.plan.targets]
     summary = summarize(results, timings)
     with Ledger.of_reports(results).replacing() as draft:
-        summary.write(draft.at(results.summary))
-        draft.write_text(results.report, render_page(summary, timings))
-        draft.write_text(results.markdown, render_markdown(summary, timings))
+        write_summaries(results, summary, timings, draft)
         draft.write_text(results.spreadsheet, render_csv(timings))
         recommend(results, timings).write(draft.at(results.session_settings))
-    console = Console()
-    print_summary(summary, console)
-    console.print(Text(f"\nReport: {results.report}"), soft_wrap=True)
+    if LISTENING not in os.environ:  # else the run prints it, after every job
+        print_closing(results)
 
 
 def gate(job: Job) -> None:
