@@ -95,13 +95,13 @@ def test_state_is_carried_from_step_to_step_and_starts_again_in_every_run(stock,
     text = """g (float[N] x, float[P] past, float[M] once) => (float[Q] present, float[N] again, float[M] seen) {
         present = Concat<axis = 0>(past, x)  again = Identity(x)  seen = Identity(once) }"""
     save(model(text), tmp_path / "m.onnx")
-    steps = [{"x": [1, 2], "past": [], "once": [9]}, {"x": []}, {"x": [3], "past": [7]}]
+    steps = [{"x": [1, 2], "past": [], "once": [9]}, {"x": []}, {"past": [7]}]
     for number, step in enumerate(steps):
         write_values(tmp_path / str(number), {name: np.array(each, np.float32) for name, each in step.items()})
     cases, carried = [tmp_path / str(number) for number in range(3)], {"past": "present", "once": "again"}
     sequence = Scenario(tmp_path / "m.onnx", cases, warmups=1, runs=2, carried=carried)
     with stock.run(sequence) as recording:
-        assert [recording.outputs(step)["present"].tolist() for step in range(3)] == [[1, 2], [1, 2], [1, 2, 3]]
+        assert [recording.outputs(step)["present"].tolist() for step in range(3)] == [[1, 2], [1, 2], [1, 2, 1, 2]]
         assert [recording.outputs(step)["seen"].tolist() for step in range(3)] == [[9], [1, 2], [1, 2]]
         assert (len(recording.run_ns), min(recording.run_ns) > 0) == (6, True)
     with stock.run(dataclasses.replace(sequence, keeps_outputs=False)) as recording:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ortsmith.base import files
+from ortsmith.base import files, seals
 from ortsmith.base.cache import Cache
 from ortsmith.base.keys import files_below
 from ortsmith.config.models import ModelSettings
@@ -27,6 +27,8 @@ from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
 from ortsmith.plan.requirement import Features, Requirement, Requirements
 from ortsmith.plan.results import Results
 from ortsmith.plan.runtime import Runtime, Sizes
+from ortsmith.plan.scenarios import Scenarios, TimedInputs
+from ortsmith.tools.environments.converter import converter_key
 
 OUTPUTS = {"y": np.array([[0.25, 0.75]], np.float32)}
 STEPS_MS = {"library": 2, "load": 7, "input": 3, "first_run": 40, "output": 4}
@@ -77,6 +79,15 @@ class MockShipment:
         files.write_text(runner, "\n".join(["#!/bin/sh", first, note, 'cp "$2" 0.outputs', f"cp {folder}/record ."]))
         runner.chmod(0o755)
 
+    def install_stock(self):
+        """A stock library, on which the mock reports the times set for `stock`."""
+        files.write_text(self._converter / "onnxruntime/capi/libonnxruntime.so.1.21.0", "a larger library")
+        self.install_runner(f'case "$1" in *capi*) cp {shlex.quote(str(self.folder))}/stock record; exit;; esac')
+
+    @property
+    def _converter(self):
+        return self.plan.cache.envs / f"converter-{converter_key(self.plan.config.onnxruntime)}"
+
     def set_runs(self, runs_ms, name="record"):
         """Sets the times that the mock reports."""
         record = {f"{step}_ns": [ms * 1_000_000] for step, ms in STEPS_MS.items()}
@@ -124,6 +135,7 @@ def make_shipment(folder, names=("a",), target=None, config=None, sizes=SIZES, *
     for model in models:
         _convert(shipment, model, checks)
     _build(shipment, sizes)
+    seals.ensure_folder(shipment._converter, lambda _: None)  # with no stock library
     shipment.ship()
     return shipment
 
@@ -132,6 +144,8 @@ def _convert(shipment, model, checks):
     conversion = shipment.results.conversion(model)
     write_values(conversion.inputs(0), {"x": np.zeros((1, 3), np.int64)})
     write_values(conversion.expected(0), OUTPUTS)
+    timed = TimedInputs(file=Path("cases/0.inputs"), inputs={"x": "int64[1, 3]"}, guessed=("x",))
+    Scenarios(scenarios=(timed,)).write(conversion.scenarios)
     write_values(shipment.shipped.model(model.slug), OUTPUTS)
     operators = "ai.onnx;14;Add,Relu\n" if model.slug == "m0" else "ai.onnx;14;Add\n"
     family = shipment.plan.families[0]

@@ -19,7 +19,8 @@ carried, state = [setting[1:] for setting in settings if setting[0] == "--carry"
 session = onnxruntime.InferenceSession(model)
 names = [output.name for output in session.get_outputs()]
 for number, case in enumerate(cases):
-    outputs = dict(zip(names, session.run(names, read_values(Path(case)) | state), strict=True))
+    first = read_values(Path(cases[0])) if carried else {}
+    outputs = dict(zip(names, session.run(names, first | read_values(Path(case)) | state), strict=True))
     write_values(Path(f"{number}.outputs"), outputs)
     state |= {name: outputs[output] for output, name in carried if outputs[output].size or name not in state}
 figures = ("library_ns", "load_ns", "input_ns", "first_run_ns", "output_ns", "peak_bytes", "resident_bytes")

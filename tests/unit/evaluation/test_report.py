@@ -13,6 +13,7 @@ from ortsmith.pipeline.stages.report import report
 from ortsmith.pipeline.stages.verify import verify
 from ortsmith.plan.operators.required import Operator
 from ortsmith.plan.runtime import Sizes
+from ortsmith.plan.scenarios import Decoding, Scenarios
 from support.sensors import mock_sensors
 from support.shipments import make_shipment
 
@@ -67,7 +68,51 @@ def test_the_summary_joins_sizes_verdicts_and_latency(tmp_path, capsys):
     assert (target.operators["Add"].adds_bytes, target.operators["Add"].models) == (3000, ("m0", "m1"))
     assert target.models["m1"].benchmark.latency.p95_ms == 29
     (row,) = [line for line in capsys.readouterr().out.splitlines() if line.startswith(" a ")]
-    assert " ".join(row.split()) == "a passed 81 B 500 B 15.5 ms 29 ms 9.00 MB"
+    assert " ".join(row.split()) == "a passed 81 B 500 B 15 ms 29 ms 7 ms 9.00 MB"
+
+
+def test_the_stock_runtime_stands_beside_each_model(tmp_path, capsys):
+    shipment = make_shipment(tmp_path)
+    shipment.set_runs([30] * 30, "stock")
+    shipment.install_stock()
+    target = reported(shipment)
+    assert (target.stock_library_bytes, target.models["m0"].timings[0].stock.measurement.latency.p50_ms) == (16, 30)
+    table = " ".join(capsys.readouterr().out.split())
+    assert "9.00 MB stock 2.00\N{MULTIPLICATION SIGN} slower 1.2 kB 30 ms 30 ms 7 ms 9.00 MB" in table
+    for text in (table, shipment.results.report.read_text(), shipment.results.markdown.read_text()):
+        assert "2.00\N{MULTIPLICATION SIGN} slower" in text
+        assert "x int64[1, 3] (guessed)" in text
+
+
+@pytest.mark.parametrize("compares", [True, False])
+def test_what_the_stock_runtime_cannot_run_fails_nothing(tmp_path, capsys, compares):
+    shipment = make_shipment(tmp_path).configured(benchmark={"compare_with_stock": compares})
+    shipment.install_stock()  # with no times to report
+    target = reported(shipment)
+    assert (target.benchmark_problems, bool(target.models["m0"].benchmark)) == ((), True)
+    assert ("a: no stock figures: the runner exited" in capsys.readouterr().out) == compares
+
+
+def test_each_scenario_has_its_rows_baseline_and_generation(tmp_path, capsys):
+    shipment = make_shipment(tmp_path).configured(benchmark={"threads": 1})
+    conversion = shipment.results.conversion(shipment.plan.models["m0"])
+    (plain,) = Scenarios.of(conversion)
+    decoding = Decoding(context=7, is_guessed=False, carried={"past": "present"}, steps=(plain.file,) * 3)
+    changes = ({"name": "short"}, {"name": "<chat>", "decoding": decoding})
+    Scenarios(scenarios=[plain.model_copy(update=each) for each in changes]).write(conversion.scenarios)
+    shipment.set_runs([50, 40, 90, 1, 2, 9, 3, 3, 9], "steps")
+    shipment.install_runner(f'case "$*" in *"--carry present past"*) cp {tmp_path}/steps record; exit;; esac')
+    reported(shipment)
+    table = capsys.readouterr().out
+    assert "a (<chat>): a prompt of 7, then 2 tokens: the first in 50 ms, 400.0 tokens/s, 9.00 MB." in table
+    assert [(row["scenario"], row["generation_tokens_per_second"]) for row in spreadsheet(shipment)] == [
+        ("short", ""),
+        ("<chat>", "400.0"),
+    ]
+    page = shipment.results.report.read_text()
+    assert ("400.0" in page, "<chat>" in page) == (True, False)
+    reported(shipment)
+    assert [row["baseline_p50_ms"] for row in spreadsheet(shipment)] == ["15.0", "15.0"]
 
 
 def test_an_unknown_breakdown_is_not_zero(tmp_path):

@@ -28,7 +28,7 @@ def test_each_model_and_thread_count_gets_its_own_process(tmp_path):
     shipment = make_shipment(tmp_path, ["a", "b"])
     benchmarks_of(shipment, warmups=7)
     expected = [[f"m{n}.ort", "path", threads, "7", "30"] for n in (0, 1) for threads in "124"]
-    assert [call[:5] for call in shipment.take_calls()] == expected
+    assert [call[:5] for call in shipment.take_calls() if call[5] != "--profile"] == expected
 
 
 @pytest.mark.parametrize(("cores", "asked", "used"), [(3, [4, 2, 1, 2], [1, 2]), (1, [1, 2], [1]), (2, 8, [2])])
@@ -42,7 +42,7 @@ def test_every_combination_of_options_reaches_the_runner(tmp_path):
     shipment.install_runner(f'echo "$*" >> {tmp_path}/arguments')
     benchmarks_of(shipment, threads=1, execution_mode=["sequential", "parallel"], cpu_arena=[True, False])
     lines = (tmp_path / "arguments").read_text().splitlines()
-    assert [" ".join(word for word in line.split()[6:-1] if word != "--option") for line in lines] == [
+    assert [" ".join(word for word in line.split()[6:-1] if word != "--option") for line in lines[:-1]] == [
         "",
         "cpu_arena 0",
         "execution_mode 1 inter_op_threads 1",

@@ -46,6 +46,8 @@ class BenchmarkSettings(Settings):
     """By default `cpu` and each that was built. One named here must be available; `auto` is NNAPI, or else the CPU."""
     loading: Annotated[tuple[ModelLoading, ...], *one_or_more(ModelLoading, min_length=0)] = ()
     """`mapped` uses the weights in place, from a memory-mapped file. By default both, for models of 4 MB and more."""
+    compare_with_stock: bool = True
+    """Also time the original models on the library of ONNX Runtime's own wheel, where the device can load it."""
     min_battery: Annotated[int, Field(ge=0, le=100)] = 40
     """Percent of charge below which a device is not timed."""
     max_temperature: NonNegativeFloat = 80

@@ -13,6 +13,7 @@ from pydantic import (
 from ortsmith.base.addresses import Address
 from ortsmith.base.keys import Sha256
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
+from ortsmith.config.scenarios import Scenarios
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 
 Loss = Literal["cross_entropy", "bce_with_logits", "mse", "l1"]
@@ -96,6 +97,8 @@ class Variant(Settings):
     """Replaces the model's shapes."""
     tolerance: Tolerance | None = None
     """Replaces the model's tolerance."""
+    scenarios: Scenarios | None = None
+    """Replaces the model's scenarios."""
 
 
 class ModelSettings(Settings):
@@ -120,6 +123,8 @@ class ModelSettings(Settings):
     tolerance: Tolerance | None = None
     """How far outputs may be from the original model's. The default follows each output's precision."""
     state: StateSettings = StateSettings()
+    scenarios: Scenarios = {}
+    """Inputs to time it on, by name. The first gives the headline, and is what `auto` times."""
     convert: ModelConvertSettings = ModelConvertSettings()
     training: TrainingSettings | None = None
     optimize: Steps = ()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortsmith.base.errors import did_you_mean
+from ortsmith.models.cases.scenarios import store_scenarios
 from ortsmith.models.cases.store import Cases, store_cases
 from ortsmith.models.checks.preflight import preflight
 from ortsmith.models.graph.onnx_file import OnnxFile, read_onnx_file
@@ -51,7 +52,9 @@ def prepare_model(path: Path, model: PlannedModel, plan: Plan, cases: Conversion
             file = StepRunner(file, scratch / "interface").graph(steps, plan.families[0])
     dropped = {each.name for each in original.inputs} - {each.name for each in file.inputs}
     calibration = ConversionFolder(scratch / "calibration")
-    judging, apart = store_cases(seeded(file, scratch / "seeded"), model.settings, cases, calibration.folder, dropped)
+    reference = seeded(file, scratch / "seeded")
+    judging, apart = store_cases(reference, model.settings, cases, calibration.folder, dropped)
+    store_scenarios(reference, model.settings, cases, dropped)
     prover = Prover(file, Cases(cases, judging), plan.config.convert, model.settings.tolerance, scratch)
     if model.settings.optimize:  # its steps run optimizers too
         file = prover.mended(file, plan.families[0])

@@ -85,7 +85,7 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
                 f"{where}: {settings.path or name} and {other.settings.path or other.name} would both be shipped as "
                 f"{slug}.ort. Give one of them another name under `models`."
             )
-        converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}))
+        converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}), list(settings.scenarios))
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
         if settings.optimize:
             ingredients["targets"] = key_of(targets)

@@ -45,6 +45,8 @@ class Choice(Record):
     """Covers `devices`, if none of them did the timing: a new one is a reason to search again."""
     objective: Objective
     timed_on: str
+    timed_inputs: str | None = None
+    """None in a choice of an earlier version."""
     host_timings: bool
     """The target had no device, so the host's own runtime was timed."""
     judged_on: str
@@ -102,6 +104,9 @@ def choice_key(model: PlannedModel, plan: Plan) -> str:
     digests = {name: model.ingredients.get(name) for name in ("model", "external data", "samples")}
     names = {"sha256", "data_sha256", "shapes", "tolerance", "optimize", "convert", "state"}
     followed = settings.model_dump(include=names, exclude_defaults=True)
+    for name, timed in list(settings.scenarios.items())[:1]:  # the search times no other
+        inputs = timed.model_dump(include={"shapes", "context"})
+        followed["scenario"] = inputs, model.ingredients.get(f"samples of {name}")
     build = config.build.model_dump(include={"contrib_ops", "kind"}, exclude_defaults=True)
     convert = config.convert.model_dump(exclude_defaults=True)
     return key_of(digests, followed, config.onnxruntime, convert, build, min(config.benchmark.threads))

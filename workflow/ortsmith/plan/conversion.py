@@ -43,6 +43,11 @@ class ConversionFolder:
         """The `GraphNeeds` of that file."""
         return self.folder / f"loadable-{family}.json"
 
+    @property
+    def scenarios(self) -> Path:
+        """A `Scenarios`, beside the files that only they need."""
+        return self.folder / "scenarios" / "scenarios.json"
+
     def inputs(self, case: int) -> Path:
         return self.folder / "cases" / f"{case}.inputs"
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import ValidationError
 
@@ -23,7 +23,10 @@ from ortsmith.models.origin.discover import slug_of
 
 BASELINE_ENTRIES = 5
 DEVIATIONS = 3
-WITHOUT_RUNS = {"benchmarks": {"models": {"__all__": {"trials": {"__all__": {"runs_ms"}}}}}}
+_DETAILS = {"trials": {"__all__": {"runs_ms"}}, "stock": {"runs_ms"}, "operators": True}
+WITHOUT_DETAILS: dict[str, Any] = {
+    "benchmarks": {"models": {"__all__": {**_DETAILS, "further_scenarios": {"__all__": _DETAILS}}}}
+}
 
 log = logging.getLogger(__name__)
 
@@ -55,13 +58,15 @@ class History:
             time=datetime.now(UTC), app_version=app_version, library_sha256=library_sha256, benchmarks=benchmarks
         )
         name = f"{entry.time:%Y%m%dT%H%M%S.%f}Z-{uuid.uuid4().hex[:6]}.json"
-        files.write_text(self.folder / name, entry.model_dump_json(exclude=WITHOUT_RUNS) + "\n")
+        files.write_text(self.folder / name, entry.model_dump_json(exclude=WITHOUT_DETAILS) + "\n")
 
-    def baseline(self, slug: str, inputs: Mapping[str, str], options: SessionOptions) -> Baseline | None:
+    def baseline(
+        self, slug: str, inputs: Mapping[str, str], options: SessionOptions, scenario: str | None = None
+    ) -> Baseline | None:
         """From the latest model file and library that passed with these inputs and options."""
         latencies: dict[str, Latency] = {}
         latest = None
-        for path, entry, latency in self._passes(slug, inputs, options):
+        for path, entry, latency in self._passes(slug, inputs, options, scenario):
             build = (entry.benchmarks.models[slug].sha256, entry.library_sha256, entry.app_version)
             latest = latest or build
             if build != latest or len(latencies) == BASELINE_ENTRIES:
@@ -77,10 +82,11 @@ class History:
         return Baseline(p50_ms=round(p50, 6), noise_ms=round(noise, 6), limit_ms=limit, entries=tuple(latencies))
 
     def _passes(
-        self, slug: str, inputs: Mapping[str, str], options: SessionOptions
+        self, slug: str, inputs: Mapping[str, str], options: SessionOptions, scenario: str | None
     ) -> Iterator[tuple[Path, Entry, Latency]]:
         for path, entry in self._readable():
-            model = entry.benchmarks.models.get(slug)
+            scenarios = entry.benchmarks.models[slug].scenarios if slug in entry.benchmarks.models else ()
+            model = next((each for each in scenarios if each.scenario == scenario), None)
             if model and model.inputs == inputs and self.settings.baseline_version in (None, entry.app_version):
                 for trial in model.trials:
                     if trial.options == options and trial.measurement and not trial.regressed:

@@ -10,6 +10,7 @@ from ortsmith.config.benchmark import BenchmarkSettings, ProviderMode
 from ortsmith.evaluation.devices.sensors import Hardware, State
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.plan.placement import Placement
+from ortsmith.plan.scenarios import describe_inputs
 
 
 class Latency(Record):
@@ -37,6 +38,32 @@ class Measurement(Record):
     output_ms: float
     peak_memory_bytes: int | None
     resident_memory_bytes: int | None
+
+
+class Generation(Record):
+    """A prompt, and then one token at a time, in the runner's own loop. Times are medians over its passes."""
+
+    context: int
+    """The prompt's tokens."""
+    is_guessed: bool
+    """Neither a sample nor a setting gave that length."""
+    new_tokens: int
+    first_token_ms: float
+    tokens_per_second: float
+    peak_memory_bytes: int | None
+
+    @property
+    def setting(self) -> str:
+        return f"a prompt of {self.context}{' (guessed)' * self.is_guessed}, then {self.new_tokens} tokens"
+
+
+class OperatorTime(Record):
+    """All of a model's nodes of one operator, in one run."""
+
+    operator: str
+    nodes: int
+    ms: float
+    share: float
 
 
 class Baseline(Record):
@@ -68,6 +95,7 @@ class Trial(Record):
     measurement: Measurement | None = None
     runs_ms: tuple[float, ...] = ()
     """In the order they ran."""
+    generation: Generation | None = None
     baseline: Baseline | None = None
 
     @property
@@ -110,14 +138,37 @@ class TrainingTrial(Record):
 
 
 class ModelBenchmark(Record):
+    """Of one scenario. That of a model's first holds the others."""
+
     name: str
     sha256: str
     """Of the original `.onnx` file."""
+    scenario: str | None = None
     inputs: dict[str, str]
     """The type and shape of each timed input."""
+    guessed: tuple[str, ...] = ()
+    """The inputs with a size that neither the model nor its settings give."""
     transfer_ms: float | None
     trials: tuple[Trial, ...]
+    stock: Trial | None = None
+    """The original model on the stock library, with the first trial's threads."""
+    operators: tuple[OperatorTime, ...] = ()
+    """With the first trial's options, slowest first."""
     training: tuple[TrainingTrial, ...] = ()
+    training_inputs: dict[str, str] = {}
+    further_scenarios: tuple["ModelBenchmark", ...] = ()
+
+    @property
+    def scenarios(self) -> tuple["ModelBenchmark", ...]:
+        return self, *self.further_scenarios
+
+    @property
+    def label(self) -> str:
+        return scenario_label(self.name, self.scenario)
+
+    @property
+    def described_inputs(self) -> str:
+        return describe_inputs(self.inputs, self.guessed)
 
 
 class DeviceBenchmarks(Record):
@@ -125,6 +176,13 @@ class DeviceBenchmarks(Record):
     hardware: Hardware
     models: dict[str, ModelBenchmark]
     """By slug."""
+    stock_library_bytes: int | None = None
+    stock_skipped: str | None = None
+    """Why the device has no stock library to compare with."""
+
+    @property
+    def scenarios(self) -> list[ModelBenchmark]:
+        return [scenario for model in self.models.values() for scenario in model.scenarios]
 
 
 class Benchmarks(Record):
@@ -137,7 +195,7 @@ class Benchmarks(Record):
 
     def trials(self) -> Iterator[tuple[DeviceBenchmarks, ModelBenchmark, Trial]]:
         for device in self.devices:
-            for model in device.models.values():
+            for model in device.scenarios:
                 for trial in model.trials:
                     yield device, model, trial
 
@@ -152,10 +210,14 @@ class Benchmarks(Record):
             if trial.failure
         ]
         return training + [
-            f"{model.name} on {device.device} with {trial.options}: {trial.problem}"
+            f"{model.label} on {device.device} with {trial.options}: {trial.problem}"
             for device, model, trial in self.trials()
             if trial.problem
         ]
+
+
+def scenario_label(model: str, scenario: str | None) -> str:
+    return f"{model} ({scenario})" if scenario else model
 
 
 def format_ms(milliseconds: float) -> str:

@@ -1,22 +1,34 @@
-"""Times one model with one set of options after another, and its training steps."""
+"""Times one model with one set of options after another, on the stock library too, and its training steps."""
 
+import logging
+import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from ortsmith.config.benchmark import BenchmarkSettings
+from ortsmith.evaluation.bench.operators import operator_times
 from ortsmith.evaluation.bench.readiness import wait_until_ready
-from ortsmith.evaluation.bench.timings import Latency, Measurement, TrainingTrial, Trial
+from ortsmith.evaluation.bench.timings import Generation, Latency, Measurement, OperatorTime, TrainingTrial, Trial
 from ortsmith.evaluation.devices.device import Device
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import Recording, RunError, Runner, Scenario
 from ortsmith.evaluation.runner.trainer import Trainer
 from ortsmith.evaluation.verify.providers import try_options
+from ortsmith.models.cases.values import describe, read_values
+from ortsmith.models.origin.fetch import model_file
 from ortsmith.plan.placement import ProviderVerdict, failed_operator
 from ortsmith.plan.plan import PlannedModel
+from ortsmith.plan.scenarios import Decoding, TimedInputs
 from ortsmith.plan.shipment import Shipment
 from ortsmith.tools.providers.registry import PROVIDERS
 
 NS_PER_MS = 1e6
+PASSES = 3
+"""Of a generation, after one to warm up."""
+PROFILED_WARMUPS, PROFILED_RUNS = 2, 5
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -26,13 +38,12 @@ class Trials:
     slug: str
     _verdicts: dict[SessionOptions, ProviderVerdict] = field(default_factory=dict)
 
-    def run(self, options: SessionOptions) -> Trial:
-        settings, results = self.shipment.plan.config.benchmark, self.shipment.results
+    def run(self, options: SessionOptions, timed: TimedInputs) -> Trial:
         used, fallback = self._resolve(options)
         verdict = self._verdict(used)
         trial = Trial(
             options=options,
-            state=wait_until_ready(self.runner.device, settings),
+            state=wait_until_ready(self.runner.device, self._settings),
             provider=used.provider,
             placement=verdict.placement,
             fallback=fallback,
@@ -40,12 +51,60 @@ class Trials:
         )
         if verdict.problem:
             return _failed(trial, verdict.problem)
-        ort = results.shipped(self.shipment.name).model(self.slug)
-        inputs = results.conversion(self.shipment.plan.models[self.slug]).inputs(0)
-        scenario = Scenario(ort, [inputs], options=used, warmups=settings.warmups, runs=settings.runs)
+        return self._timed(trial, self.runner, self.shipment.shipped.model(self.slug), timed)
+
+    def on_stock(self, library: Path, threads: int, timed: TimedInputs) -> Trial:
+        """The original file, as someone who installs the wheel runs it."""
+        trial = Trial(
+            options=SessionOptions(threads=threads), state=wait_until_ready(self.runner.device, self._settings)
+        )
+        runner = replace(self.runner, library=library, session_config={}, companions=())
+        return self._timed(trial, runner, model_file(self._model, self.shipment.plan), timed)
+
+    def operators(self, trial: Trial, timed: TimedInputs) -> tuple[OperatorTime, ...]:
+        """In a process of its own, since profiling slows every node."""
+        if not trial.measurement or self.shipment.target.binary == "wasm":  # it can write no profile
+            return ()
+        scenario = Scenario(
+            self.shipment.shipped.model(self.slug),
+            self._files(timed)[:1],
+            options=_as_used(trial),
+            warmups=PROFILED_WARMUPS,
+            runs=PROFILED_RUNS,
+            profile=True,
+            keeps_outputs=False,
+        )
         try:
             with self.runner.run(scenario) as recording:
-                return _measured(trial, recording)
+                profile = next(recording.folder.glob("profile_*.json"), None)
+                return operator_times(profile, PROFILED_WARMUPS) if profile else ()
+        except RunError as error:
+            log.warning("%s has no times by operator: %s", self._model.name, error)
+            return ()
+
+    @property
+    def _settings(self) -> BenchmarkSettings:
+        return self.shipment.plan.config.benchmark
+
+    @property
+    def _model(self) -> PlannedModel:
+        return self.shipment.plan.models[self.slug]
+
+    def _files(self, timed: TimedInputs) -> list[Path]:
+        return timed.files(self.shipment.results.conversion(self._model))
+
+    def _timed(self, trial: Trial, runner: Runner, model: Path, timed: TimedInputs) -> Trial:
+        (inputs, *steps), settings = self._files(timed), self._settings
+        scenario = Scenario(model, [inputs], options=_as_used(trial), warmups=settings.warmups, runs=settings.runs)
+        try:
+            with runner.run(scenario) as recording:
+                measured = _measured(trial, recording)
+            if not timed.decoding:
+                return measured
+            carried = timed.decoding.carried
+            passes = replace(scenario, cases=steps, warmups=1, runs=PASSES, carried=carried, keeps_outputs=False)
+            with runner.run(passes) as recording:
+                return measured.model_copy(update={"generation": _generation(timed.decoding, recording)})
         except RunError as error:
             return _failed(trial, str(error))
 
@@ -71,6 +130,23 @@ class Trials:
         if risky not in self._verdicts:
             self._verdicts[risky] = try_options(self.shipment, self.runner, self.slug, risky)
         return self._verdicts[risky]
+
+
+def _as_used(trial: Trial) -> SessionOptions:
+    return trial.options.model_copy(update={"provider": trial.provider})
+
+
+def _generation(decoding: Decoding, recording: Recording) -> Generation:
+    passes = [recording.run_ns[number::PASSES] for number in range(PASSES)]
+    new_tokens = len(decoding.steps) - 1
+    return Generation(
+        context=decoding.context,
+        is_guessed=decoding.is_guessed,
+        new_tokens=new_tokens,
+        first_token_ms=statistics.median(steps[0] for steps in passes) / NS_PER_MS,
+        tokens_per_second=round(new_tokens * 1e9 / max(1, statistics.median(sum(steps[1:]) for steps in passes)), 3),
+        peak_memory_bytes=recording.peak_bytes or None,
+    )
 
 
 def _failed(trial: Trial, problem: str) -> Trial:
@@ -100,6 +176,12 @@ def time_training(
     trainer = Trainer.of(shipment, device, model)
     on_one_batch = replace(trainer, batches=trainer.batches[:1])
     return tuple(_trial(on_one_batch, count, shipment.plan.config.benchmark) for count in threads)
+
+
+def training_inputs(shipment: Shipment, model: PlannedModel) -> dict[str, str]:
+    """The type and shape of each input of the timed batch."""
+    batch = read_values(shipment.results.training(model).batches[0]) if model.training_key else {}
+    return {name: describe(value) for name, value in batch.items()}
 
 
 def _trial(trainer: Trainer, threads: int, settings: BenchmarkSettings) -> TrainingTrial:

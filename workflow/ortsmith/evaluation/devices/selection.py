@@ -18,6 +18,7 @@ from ortsmith.evaluation.devices.shell import Shell
 from ortsmith.evaluation.devices.system import Needs, System, check_api, check_libraries
 from ortsmith.plan.conversion import ConvertedModel
 from ortsmith.plan.plan import Plan
+from ortsmith.plan.scenarios import Scenarios
 from ortsmith.plan.shipment import Shipment
 from ortsmith.tools.platforms.registry import platform_of
 
@@ -121,6 +122,7 @@ def _files(shipment: Shipment) -> list[Path]:
         conversion = shipment.results.conversion(model)
         converted = ConvertedModel.read(conversion.record)
         paths += [shipped.model(slug), *map(conversion.inputs, range(converted.cases))]
+        paths += [path for timed in Scenarios.of(conversion) for path in timed.files(conversion)]
         paths += conversion.checks(converted.checked_as[model.ort_name(shipment.target)]).sent
     for model in shipment.plan.trained:
         paths += [shipment.runtime.trainer, *shipment.results.training(model).batches]

@@ -7,7 +7,7 @@ from ortsmith.evaluation.bench.timings import Benchmarks
 from ortsmith.evaluation.report.failed import FailedRun
 from ortsmith.evaluation.report.sizes import format_size
 from ortsmith.evaluation.report.summary import Summary, TargetSummary
-from ortsmith.evaluation.report.table import FIGURES, figures
+from ortsmith.evaluation.report.table import FIGURES, rows
 
 
 def render_markdown(summary: Summary, timings: Iterable[Benchmarks]) -> str:
@@ -24,8 +24,14 @@ def _section(target: TargetSummary, benchmarks: Benchmarks) -> Iterator[str]:
     yield _row(["model", "verdict", *FIGURES, "median vs. baseline"])
     yield _row(["---", "---", *["---:"] * (len(FIGURES) + 1)])
     for slug, model in target.models.items():
-        change = benchmarks.devices[0].models[slug].trials[0].change if benchmarks.devices else None
-        yield _row([_literal(model.name), model.status, *figures(model), "-" if change is None else f"{change:+.0%}"])
+        scenarios = benchmarks.devices[0].models[slug].scenarios if benchmarks.devices else ()
+        changes = {each.label: each.trials[0].change for each in scenarios}
+        for row in rows(model):
+            if row.is_stock:
+                yield _row(["&emsp;stock", row.verdict, *row.figures, ""])
+            else:
+                change = "-" if (share := changes.get(row.label)) is None else f"{share:+.0%}"
+                yield _row([_literal(row.label), row.verdict, *row.figures, change])
     yield ""
     yield from (f"- {_literal(note)}" for note in target.notes)
 

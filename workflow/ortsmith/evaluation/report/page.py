@@ -9,9 +9,11 @@ from typing import Self
 import jinja2
 
 from ortsmith.evaluation.bench.timings import Benchmarks, Latency, ModelBenchmark, Trial, format_ms
+from ortsmith.evaluation.report.headlines import Headline
 from ortsmith.evaluation.report.recommended import best_trial
 from ortsmith.evaluation.report.sizes import format_size
 from ortsmith.evaluation.report.summary import Summary
+from ortsmith.plan.scenarios import describe_inputs
 
 MAX_DOTS = 60
 
@@ -53,5 +55,6 @@ def render_page(summary: Summary, timings: Sequence[Benchmarks]) -> str:
     )
     environment.filters |= {"size": lambda size: "-" if size is None else format_size(size), "ms": format_ms}
     environment.globals |= {"distribution": Distribution.of, "axis_end": axis_end, "best_trial": best_trial}
+    environment.globals |= {"headline": Headline.of, "describe_inputs": describe_inputs}
     by_target = {benchmarks.target: benchmarks for benchmarks in timings}
     return environment.get_template("page.html.jinja").render(summary=summary, timings=by_target)

@@ -1,10 +1,10 @@
-"""`benchmarks.csv`: one row for each target, device, model and set of options."""
+"""`benchmarks.csv`: one row for each target, device, model, scenario and set of options."""
 
 import csv
 import io
 from collections.abc import Iterable
 
-from ortsmith.evaluation.bench.timings import Benchmarks, Latency, Measurement
+from ortsmith.evaluation.bench.timings import Benchmarks, Generation, Latency, Measurement
 from ortsmith.evaluation.devices.sensors import State
 from ortsmith.evaluation.runner.options import SessionOptions
 
@@ -16,6 +16,8 @@ COLUMNS = (
     *(name for name in Measurement.model_fields if name != "latency"),
     *State.model_fields,
     *("baseline_p50_ms", "problem", "failed_operator", "effective_provider", "fallback"),
+    *("scenario", "inputs"),
+    *(f"generation_{name}" for name in Generation.model_fields),
 )
 
 
@@ -37,6 +39,9 @@ def render_csv(timings: Iterable[Benchmarks]) -> str:
                 "failed_operator": trial.failed_operator,
                 "effective_provider": trial.effective_provider if trial.measurement else None,
                 "fallback": trial.fallback,
+                "scenario": model.scenario,
+                "inputs": model.described_inputs,
+                **{f"generation_{name}": figure for name, figure in trial.generation or ()},
                 **dict(trial.options),
                 **dict(trial.state),
                 **(dict(trial.measurement) | dict(trial.measurement.latency) if trial.measurement else {}),

@@ -6,10 +6,17 @@ from typing import Literal
 
 from ortsmith.base.records import Record
 from ortsmith.config.optimize import Step, describe_steps
-from ortsmith.evaluation.bench.timings import Benchmarks, Measurement
+from ortsmith.evaluation.bench.timings import Benchmarks, Measurement, scenario_label
 from ortsmith.evaluation.devices.sensors import Hardware
 from ortsmith.evaluation.report.failed import FailedRun
-from ortsmith.evaluation.report.sizes import bytes_by_model, bytes_by_operator, operator_name, uses_by_model
+from ortsmith.evaluation.report.headlines import Headline
+from ortsmith.evaluation.report.sizes import (
+    bytes_by_model,
+    bytes_by_operator,
+    format_size,
+    operator_name,
+    uses_by_model,
+)
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.models.origin.discover import variant_name
 from ortsmith.plan.choices import Choice, Transformed
@@ -39,6 +46,8 @@ class ModelSummary(Record):
     doubts: tuple[str, ...] = ()
     """Why it is `inconclusive`."""
     benchmark: Measurement | None
+    timings: tuple[Headline, ...] = ()
+    """Of each scenario. `benchmark` is the first one's."""
     steps: tuple[Step, ...] = ()
     has_variants: bool = False
     """It is a variant, or the model that some are of."""
@@ -83,6 +92,8 @@ class TargetSummary(Record):
     benchmark: Conditions | None
     benchmark_skipped: str | None
     benchmark_problems: tuple[str, ...]
+    stock_library_bytes: int | None = None
+    stock_skipped: str | None = None
     models: dict[str, ModelSummary]
     """By slug."""
 
@@ -106,12 +117,19 @@ class TargetSummary(Record):
         notes = [f"Unverified: {self.unverified_reason}"] if self.unverified_reason else []
         notes += [f"{file} is unverified: {reason}" for file, reason in self.unverified_formats.items()]
         notes += [f"Timed on {self.benchmark}"] if self.benchmark else []
+        if self.stock_library_bytes:
+            notes.append(
+                f"Stock is the original model on the wheel's library of {format_size(self.stock_library_bytes)}"
+            )
+        notes += [f"No stock figures: {self.stock_skipped}"] if self.stock_skipped else []
         if self.benchmark_skipped:
             notes.append(f"No timings{' on this machine' if self.benchmark else ''}: {self.benchmark_skipped}")
         notes += self.provider_problems
         notes += [f"Benchmark of {problem}" for problem in self.benchmark_problems]
         for model in self.models.values():
             notes += [f"{model.name}: {note}" for note in model.notes]
+            for each in model.timings:
+                notes += [f"{scenario_label(model.name, each.scenario)}: {note}" for note in each.notes]
         return notes
 
 
@@ -144,7 +162,7 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
         for variant in settings.variants
         for each in (name, variant_name(name, variant))
     }
-    models = {}
+    models, first = {}, next(iter(benchmarks.devices), None)
     for slug, shipped in manifest.models.items():
         for operator in {operator_name(use.domain, use.name) for use in uses[slug]}:
             users[operator].append(slug)
@@ -159,7 +177,8 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
             steps=shipped.steps,
             has_variants=shipped.name in varied,
             choice=Transformed.at(results.conversion(results.plan.models[slug]).transforms).choices.targets.get(target),
-            benchmark=benchmarks.devices[0].models[slug].trials[0].measurement if benchmarks.devices else None,
+            benchmark=first.models[slug].trials[0].measurement if first else None,
+            timings=tuple(map(Headline.of, first.models[slug].scenarios)) if first else (),
         )
     return TargetSummary(
         engine=manifest.runtime.engine,
@@ -183,5 +202,7 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
         benchmark=next(headlines, None),
         benchmark_skipped=benchmarks.skipped,
         benchmark_problems=tuple(benchmarks.problems),
+        stock_library_bytes=first.stock_library_bytes if first else None,
+        stock_skipped=first.stock_skipped if first else None,
         models=models,
     )

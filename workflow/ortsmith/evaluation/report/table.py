@@ -1,18 +1,29 @@
 """The table that closes a run."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ortsmith.evaluation.bench.timings import format_ms
+from ortsmith.evaluation.bench.timings import Measurement, format_ms, scenario_label
 from ortsmith.evaluation.report.sizes import format_size
 from ortsmith.evaluation.report.summary import ModelSummary, Summary, TargetSummary
 
 STYLES = {"passed": "green", "failed": "bold red", "proxy": "cyan"} | dict.fromkeys(
     ("unverified", "inconclusive", "not run"), "yellow"
 )
-FIGURES = ("size", "adds", "mean", "p95", "memory")
+FIGURES = ("size", "adds", "median", "p95", "load", "memory")
+
+
+class Row(NamedTuple):
+    label: str
+    verdict: str
+    """In a stock row, how its speed compares."""
+    figures: list[str]
+    is_stock: bool = False
 
 
 def print_summary(summary: Summary, console: Console) -> None:
@@ -33,14 +44,29 @@ def _table(target: TargetSummary) -> Table:
     table.add_column("verdict", no_wrap=True)
     for heading in FIGURES:
         table.add_column(heading, justify="right", no_wrap=True)
-    for model in target.models.values():
-        table.add_row(Text(model.name), Text(model.status, STYLES[model.status]), *map(Text, figures(model)))
+    for row in (row for model in target.models.values() for row in rows(model)):
+        label = Text("  stock" if row.is_stock else row.label)
+        cells = label, Text(row.verdict, STYLES.get(row.verdict, "")), *map(Text, row.figures)
+        table.add_row(*cells, style="dim" if row.is_stock else None)
     return table
 
 
-def figures(model: ModelSummary) -> list[str]:
+def rows(model: ModelSummary) -> Iterator[Row]:
+    """One for each scenario, and below each the stock runtime's on the original file."""
     sizes = [format_size(model.ort_bytes), "-" if model.adds_bytes is None else format_size(model.adds_bytes)]
-    if not model.benchmark:
-        return [*sizes, "-", "-", "-"]
-    latency, memory = model.benchmark.latency, model.benchmark.peak_memory_bytes
-    return [*sizes, format_ms(latency.mean_ms), format_ms(latency.p95_ms), format_size(memory) if memory else "-"]
+    if not model.timings:
+        yield Row(model.name, model.status, [*sizes, *_timings(None)])
+    for number, each in enumerate(model.timings):
+        label, blank = scenario_label(model.name, each.scenario), ["", ""]
+        ours = [*(blank if number else sizes), *_timings(each.shipped.measurement)]
+        yield Row(label, "" if number else model.status, ours)
+        if each.stock and each.stock.measurement:
+            original = blank if number else [format_size(model.original_bytes), ""]
+            yield Row(label, each.stock_pace, [*original, *_timings(each.stock.measurement)], is_stock=True)
+
+
+def _timings(measured: Measurement | None) -> list[str]:
+    if not measured:
+        return ["-"] * 4
+    times, memory = (measured.latency.p50_ms, measured.latency.p95_ms, measured.load_ms), measured.peak_memory_bytes
+    return [*map(format_ms, times), format_size(memory) if memory else "-"]

@@ -50,7 +50,8 @@ class Scenario:
     profile: bool = False
     """Leaves ONNX Runtime's `profile_*.json` beside the outputs."""
     carried: Mapping[str, str] = field(default_factory=dict)
-    """By input, the output that feeds it. The cases are then the steps of one sequence, which is run as a whole."""
+    """By input, the output that feeds it. The cases are then the steps of one sequence, which is run as a whole.
+    An input that a step leaves out is the first step's."""
     keeps_outputs: bool = True
 
 

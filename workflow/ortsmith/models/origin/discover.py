@@ -94,4 +94,7 @@ def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
         digests["external data"] = key_of([file_digest(path) if os.path.isfile(path) else None for path in data])  # noqa: PTH113
     if settings.samples:
         digests["samples"] = samples_digest(settings.samples, where)
+    for name, scenario in settings.scenarios.items():
+        if scenario.samples:
+            digests[f"samples of {name}"] = samples_digest(scenario.samples, f"{where}.scenarios.{name}")
     return digests

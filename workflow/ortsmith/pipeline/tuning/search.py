@@ -21,6 +21,7 @@ from ortsmith.plan.choices import Candidate, Choice, choice_key, devices_key
 from ortsmith.plan.operators.required import RequiredOperators, union
 from ortsmith.plan.requirement import Features
 from ortsmith.plan.runtime import Sizes
+from ortsmith.plan.scenarios import Scenarios, describe_inputs
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def choose(candidates: Candidates, entries: Sequence[CandidateFile], runners: Ru
         wait_until_ready(timer.device, plan.config.benchmark)
     options = options_for(plan.config.benchmark, hardware.cores, Features(), 0)[0]
     eligible = [index for index in orts if not scored[index].rejected]
-    times = latencies(orts, eligible, candidates.prepared.judging.inputs, timer, options)
+    conversion = candidates.prepared.judging.folder
+    headline = Scenarios.of(conversion)[0]
+    times = latencies(orts, eligible, headline.files(conversion)[0], timer, options)
     for index, each in enumerate(scored):
         rejected = each.rejected or (None if index in times else "it could not be timed")
         scored[index] = each.model_copy(update={"latency_ms": times.get(index), "rejected": rejected})
@@ -94,6 +97,7 @@ def choose(candidates: Candidates, entries: Sequence[CandidateFile], runners: Ru
         devices=devices_key(plan) if is_local else None,
         objective=candidates.objective,
         timed_on=f"{timer.device.name} ({hardware}) with {options}",
+        timed_inputs=describe_inputs(headline.inputs, headline.guessed),
         host_timings=runners.host is not None,
         judged_on=runners.own.device.name if runners.own else "the host's own runtime",
         notes=tuple(candidates.notes),

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ortsmith.evaluation.runner.options import SessionOptions
@@ -13,7 +13,6 @@ from ortsmith.plan.choices import Candidate
 from ortsmith.plan.manifest import ModelVerdict
 
 ROUNDS = 5
-TIMED_CASES = 4
 NS_PER_ROUND = 60e6
 FEWEST_RUNS, MOST_RUNS = 3, 500
 # No noise makes up for this much, so such a candidate sits the later rounds out.
@@ -40,24 +39,22 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
 
 
 def latencies(
-    orts: Mapping[int, Path], eligible: Collection[int], cases: Sequence[Path], runner: Runner, options: SessionOptions
+    orts: Mapping[int, Path], eligible: Collection[int], inputs: Path, runner: Runner, options: SessionOptions
 ) -> dict[int, float]:
     """In milliseconds, of those that run. They take turns, and each keeps its quietest round."""
-    cases = cases[:: math.ceil(len(cases) / TIMED_CASES)]
 
-    def mean_of_medians(ort: Path, runs: int) -> float:
+    def median(ort: Path, runs: int) -> float:
         try:
-            with runner.run(Scenario(ort, cases, options=options, warmups=2, runs=runs)) as recording:
-                times = recording.run_ns
+            with runner.run(Scenario(ort, [inputs], options=options, warmups=2, runs=runs)) as recording:
+                return statistics.median(recording.run_ns)
         except RunError:
             return math.inf
-        return statistics.mean(statistics.median(times[start : start + runs]) for start in range(0, len(times), runs))
 
-    best = {index: time for index, ort in orts.items() if (time := mean_of_medians(ort, FEWEST_RUNS)) < math.inf}
+    best = {index: time for index, ort in orts.items() if (time := median(ort, FEWEST_RUNS)) < math.inf}
     for number in range(ROUNDS):
         leader = min((time for index, time in best.items() if index in eligible), default=0)
         for index, time in best.items():
             if not number or (index in eligible and time < HOPELESS * leader):
-                runs = min(MOST_RUNS, max(FEWEST_RUNS, round(NS_PER_ROUND / max(1, time) / len(cases))))
-                best[index] = min(time, mean_of_medians(orts[index], runs))
+                runs = min(MOST_RUNS, max(FEWEST_RUNS, round(NS_PER_ROUND / max(1, time))))
+                best[index] = min(time, median(orts[index], runs))
     return {index: round(time / 1e6, 6) for index, time in best.items()}

@@ -17,14 +17,16 @@ class Carried {
 
   size_t count() const { return inputs_.size; }
 
-  // Lists a step's inputs, and returns how many they are: the state so far, and the rest from its own.
-  size_t join(const NamedValues& own, Array<const char*>& names, Array<OrtValue*>& values) const {
+  // Lists a step's inputs, and returns how many they are: the state so far, then its own, then the first step's.
+  size_t join(const NamedValues& own, const NamedValues& first, Array<const char*>& names,
+              Array<OrtValue*>& values) const {
     size_t listed = 0;
     auto add = [&](const char* name, OrtValue* value) {
       if (value && find(names.data, listed, name) == listed) names[listed] = name, values[listed++] = value;
     };
     for (size_t i = 0; i < count(); ++i) add(inputs_[i], held_.values[sources_[i]]);
     for (size_t i = 0; i < own.names.size; ++i) add(own.names[i], own.values[i]);
+    for (size_t i = 0; i < first.names.size; ++i) add(first.names[i], first.values[i]);
     return listed;
   }
 

@@ -137,12 +137,12 @@ void run_case(int number, const char* path, int warmups, int runs, int64_t* run_
 
 // One pass. The time of step `n` goes to `step_ns[n * stride]`.
 void run_steps(char** paths, int steps, Carried& carried, bool is_last, int64_t* step_ns, int stride) {
-  NamedValues outputs = named_outputs();
+  NamedValues first = read_inputs(0, paths[0]), outputs = named_outputs();
   for (int number = 0; number < steps; ++number) {
-    NamedValues own = read_inputs(number, paths[number]);
-    Array<const char*> names(own.names.size + carried.count());
+    NamedValues own = number ? read_inputs(number, paths[number]) : NamedValues(0);
+    Array<const char*> names(carried.count() + own.names.size + first.names.size);
     Array<OrtValue*> values(names.size);
-    size_t count = carried.join(own, names, values);
+    size_t count = carried.join(own, first, names, values);
     step_ns[(size_t)number * stride] = run_once(names.data, values.data, count, outputs);
     if (is_last) write_outputs(number, outputs);
     carried.take(outputs);

@@ -135,9 +135,9 @@ async function main([web, library, model, , threads, warmups, runs, ...words]) {
   const allRuns = Array.from({ length: Number(warmups) + Number(runs) }, (_, index) => index - Number(warmups));
   if (carried.length) {
     for (const run of allRuns) {
-      const state = {};
+      const first = await read(0), state = {};
       for (const number of words.keys()) {
-        const outputs = await runOnce(number, { ...(await read(number)), ...state }, run);
+        const outputs = await runOnce(number, { ...first, ...(number ? await read(number) : {}), ...state }, run);
         for (const [output, input] of carried) {
           if (outputs[output].size || !state[input]) state[input] = outputs[output];
         }
