@@ -92,7 +92,7 @@ def test_the_workflow_verifies_and_times_on_every_device(project, board):
     benchmarks = Benchmarks.read(project.results.benchmarks(HOST))
     assert [device.device for device in benchmarks.devices] == names
     for device, model, trial in benchmarks.trials():
-        assert len(trial.runs_ms) == 30
+        assert (len(trial.runs_ms), len(model.stock.runs_ms), bool(model.operators)) == (30, 30, True)
         if device.device != "local":
             assert (trial.state.battery_percent, trial.state.celsius) == (77, 45)
             assert model.transfer_ms > 0

@@ -17,7 +17,7 @@ BRANCHING = """g (float[256, 256] x, bool flag) => (float[256, 256] y) {
 }"""
 
 
-def test_every_node_that_ran_counts_once(tmp_path):
+def test_the_nodes_that_ran_after_the_warm_ups_count_once(tmp_path):
     options = onnxruntime.SessionOptions()
     options.enable_profiling, options.profile_file_prefix = True, str(tmp_path / "profile")
     options.intra_op_num_threads = 1
@@ -26,9 +26,9 @@ def test_every_node_that_ran_counts_once(tmp_path):
         session.run(None, {"x": floats(256, 256), "flag": np.array(flag)})
     profile = Path(session.end_profiling())
     times = {each.operator: each for each in operator_times(profile, warmups=1)}
-    assert {name: each.nodes for name, each in times.items()} == {"Neg": 2, "If": 1, "MatMul": 1}
-    whole = [event["dur"] for event in json.loads(profile.read_text()) if event["args"].get("op_name") == "If"][1:]
-    assert round(1000 * (times["If"].ms + times["MatMul"].ms), 3) == sum(whole) / 2
+    assert {name: each.nodes for name, each in times.items()} == {"Neg": 2, "MatMul": 1}
+    later = [event["dur"] for event in json.loads(profile.read_text()) if event["args"].get("op_name") == "Neg"][2:]
+    assert round(1000 * times["Neg"].ms, 3) == sum(later) / 2
 
 
 def test_a_profile_that_is_not_json_gives_no_times(tmp_path):

@@ -1,13 +1,16 @@
 import csv
+import io
 import subprocess
 import sys
 
 import pytest
+from rich.console import Console
 
 from ortsmith.config.targets import TARGETS
 from ortsmith.evaluation.report.recommended import SessionSettings
 from ortsmith.evaluation.report.sizes import bytes_by_model, bytes_by_operator, format_size
 from ortsmith.evaluation.report.summary import Summary
+from ortsmith.evaluation.report.table import print_summary
 from ortsmith.pipeline.stages.benchmark import benchmark
 from ortsmith.pipeline.stages.report import report
 from ortsmith.pipeline.stages.verify import verify
@@ -113,6 +116,17 @@ def test_each_scenario_has_its_rows_baseline_and_generation(tmp_path, capsys):
     assert ("400.0" in page, "<chat>" in page) == (True, False)
     reported(shipment)
     assert [row["baseline_p50_ms"] for row in spreadsheet(shipment)] == ["15.0", "15.0"]
+
+
+@pytest.mark.parametrize(("is_terminal", "has_p95"), [(True, False), (False, True)])
+def test_a_narrow_terminal_loses_a_column_before_a_name_is_folded(tmp_path, is_terminal, has_p95):
+    shipment = make_shipment(tmp_path, ["a-name-that-is-rather-long-too"]).configured(benchmark={"threads": 1})
+    reported(shipment)
+    console = Console(file=io.StringIO(), width=80, force_terminal=is_terminal, color_system=None)
+    print_summary(Summary.read(shipment.results.summary), console)
+    table = console.file.getvalue()
+    assert ("p95" in table, "9.00 MB" in table) == (has_p95, True)
+    assert " a-name-that-is-rather-long-too  passed" in table
 
 
 def test_an_unknown_breakdown_is_not_zero(tmp_path):

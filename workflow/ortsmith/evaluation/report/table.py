@@ -1,6 +1,7 @@
 """The table that closes a run."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import compress
 from typing import NamedTuple
 
 from rich import box
@@ -16,6 +17,8 @@ STYLES = {"passed": "green", "failed": "bold red", "proxy": "cyan"} | dict.fromk
     ("unverified", "inconclusive", "not run"), "yellow"
 )
 FIGURES = ("size", "adds", "median", "p95", "load", "memory")
+SPARED = ("p95", "adds")
+WIDEST = 160
 
 
 class Row(NamedTuple):
@@ -33,20 +36,32 @@ def print_summary(summary: Summary, console: Console) -> None:
         verdict = Text(target.verdict, STYLES[target.status])
         console.print()
         console.print(Text.assemble((name, "bold"), f": library {sizes}, ", verdict), soft_wrap=True)
-        console.print(_table(target))
+        _print_table(target, console)
         for note in target.notes:
             console.print(Text(f"  {note}."), soft_wrap=True)
 
 
-def _table(target: TargetSummary) -> Table:
+def _print_table(target: TargetSummary, console: Console) -> None:
+    """A log gets every column, however wide. A terminal gets those that fit, before any name is folded."""
+    for count in range(len(SPARED) + 1):
+        table = _table(target, SPARED[:count])
+        width = console.measure(table, options=console.options.update_width(WIDEST)).maximum
+        if width <= console.width or not console.is_terminal:
+            break
+    table.width = None if console.is_terminal else width
+    console.print(table, crop=False)
+
+
+def _table(target: TargetSummary, spared: Collection[str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True)
     table.add_column("model", overflow="fold")
     table.add_column("verdict", no_wrap=True)
-    for heading in FIGURES:
+    shown = [heading not in spared for heading in FIGURES]
+    for heading in compress(FIGURES, shown):
         table.add_column(heading, justify="right", no_wrap=True)
     for row in (row for model in target.models.values() for row in rows(model)):
         label = Text("  stock" if row.is_stock else row.label)
-        cells = label, Text(row.verdict, STYLES.get(row.verdict, "")), *map(Text, row.figures)
+        cells = label, Text(row.verdict, STYLES.get(row.verdict, "")), *map(Text, compress(row.figures, shown))
         table.add_row(*cells, style="dim" if row.is_stock else None)
     return table
 
