@@ -73,7 +73,11 @@ def run(work: Path, names: Sequence[str] = COMPARED, auto: bool = False) -> Iter
             yield rows[name]
         for case, members in (("all", names), ("mobile convolutional", [name for name in names if name in MOBILE])):
             if members:
-                yield {"case": f"geometric mean, {case}", "threads": threads, **_means([rows[n] for n in members])}
+                yield {
+                    "case": f"geometric mean, {case}",
+                    "threads": threads,
+                    **geometric_means([rows[n] for n in members]),
+                }
 
 
 def _settings(name: str) -> dict[str, object]:
@@ -134,7 +138,7 @@ def _cosine(one: Contender, other: Contender) -> float:
     return round(float(first @ second / np.linalg.norm(first) / np.linalg.norm(second)), 6)
 
 
-def _means(rows: Sequence[Row]) -> Row:
+def geometric_means(rows: Sequence[Row]) -> Row:
     """Each over the models that its runtimes ran, which `models` counts."""
     means: Row = {}
     for figure in ("over stock", "over openvino"):
