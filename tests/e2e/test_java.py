@@ -7,6 +7,7 @@ import pytest
 
 from ortsmith.base import processes
 from ortsmith.formats.aar.java import JNI_LIBRARY, JNI_SYMBOLS, Classes, link_jni
+from ortsmith.formats.readme.page import usages_of
 from ortsmith.models.cases.values import read_values
 from ortsmith.pipeline.job import Job
 from ortsmith.runtime.request import BuildRequest
@@ -33,6 +34,12 @@ public class Main {
         for (float score : ((float[][]) result.get(0).getValue())[0]) System.out.println(score);
       }
     }
+  }
+}
+"""
+MAIN = """
+  public static void main(String[] arguments) throws Exception {
+    run(java.nio.file.Files.readAllBytes(java.nio.file.Paths.get(arguments[0])));
   }
 }
 """
@@ -74,3 +81,15 @@ def test_an_application_gets_right_outputs(job, classes, native, tmp_path):
     (expected,) = read_values(conversion.expected(0)).values()
     np.testing.assert_allclose(np.array(scores, np.float32), expected[0], atol=1e-5)
     assert "not compiled with NNAPI" in refusal
+
+
+def test_the_readmes_programs_run(job, classes, native, tmp_path):
+    """Only Android's README has them, so they are written for this folder's models here."""
+    java = [classes.jdk / "bin/java", f"-Donnxruntime.native.path={native}", "-cp", classes.compiled]
+    for usage in usages_of(job.shipment, job.results.shipped(HOST).folder):
+        (tmp_path / "Example.java").write_text(usage.program("java").rstrip().removesuffix("}") + MAIN)
+        model = job.results.shipped(HOST).folder / usage.file
+        printed = processes.run([*java, tmp_path / "Example.java", model], "Java failed")
+        assert [line.partition(":")[0] for line in printed.splitlines()] == [
+            each.name for each in usage.interface.outputs
+        ]

@@ -13,7 +13,7 @@ from benchmarks.serving import EXAMPLE, Environment, installed_bytes, serving
 from ortsmith.base.package import PROJECT
 from ortsmith.tools.environments.converter import ensure_converter
 from support.real import HOST, RealProject
-from support.snippets import each_snippet
+from support.snippets import each_snippet, programs_in
 
 
 @pytest.fixture(scope="module")
@@ -103,3 +103,10 @@ def test_the_service_refuses_a_huge_body_unread(service):
     connection.request("POST", "/predict", headers={"Content-Type": "application/json", "Content-Length": str(10**9)})
     assert connection.getresponse().status == 413
     connection.close()
+
+
+def test_the_readmes_programs_run(environment, shipped):
+    programs = programs_in(shipped / "README.md", "python")
+    assert len(programs) == 3
+    for program in programs:
+        assert subprocess.check_output([environment.python, "-c", program], cwd=shipped)

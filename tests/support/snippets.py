@@ -77,3 +77,8 @@ def each_snippet(*languages, having=""):
     chosen = [each for each in SNIPPETS if each.language in languages and having in each.text]
     assert chosen, f"the manual has no block of {languages} with `{having}`"
     return pytest.mark.parametrize("snippet", chosen, ids=lambda each: each.where)
+
+
+def programs_in(readme, language):
+    """Those of a shipped folder's README, one for each model."""
+    return [each.text for each in snippets_in(readme.read_text(encoding="utf-8"), readme) if each.language == language]

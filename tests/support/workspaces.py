@@ -139,7 +139,7 @@ class Workspace:
             names = ["lib/libonnxruntime.so", "lib/libonnxruntime.so.1", "include/api.h", "required_operators.config"]
             names += [f"models/{slug}.ort" for slug in plan.models]
             names += [f"lib/cmake/onnxruntime/onnxruntime{name}.cmake" for name in ("Config", "ConfigVersion")]
-            names += ["lib/pkgconfig/libonnxruntime.pc"]
+            names += ["lib/pkgconfig/libonnxruntime.pc", "README.md"]
             assert set(manifest["files"]) == set(names)
             expected |= {f"{target}/{name}" for name in (*names, "manifest.json")}
             expected.add(f"symbols/{target}/libonnxruntime.so.debug")

@@ -23,6 +23,7 @@ def test_the_work_follows_the_change(workspace):
     workspace.put_model("a {b}'é\" $HOME.v2", "Mul")
     workspace.build("all")
     assert json.loads((workspace.results / HOST / "manifest.json").read_text())["verification"]["status"] == "passed"
+    assert "**Verdict: passed.**" in (workspace.results / HOST / "README.md").read_text()
     lines = workspace.printed.splitlines()
     assert len(lines) <= 25 and lines[-1] == "Report: results/report.html"
     assert not rules_in(workspace.printed) and "\x1b" not in workspace.printed
@@ -33,6 +34,7 @@ def test_the_work_follows_the_change(workspace):
     workspace.put_model("kept", weight=2)
     assert workspace.build() == ["convert_model", "publish_graphs", "merge_operators", "ship_target", "build"]
     assert not (workspace.results / "summary.json").exists()
+    assert "**Verdict: not run.**" in (workspace.results / HOST / "README.md").read_text()
     assert len(list((workspace.results / "logs/convert").iterdir())) == 2
     assert len(list((workspace.folder / ".snakemake/ortsmith").iterdir())) == 1
     assert len(list((workspace.results / ".work/stamps/ship" / HOST).iterdir())) == 1

@@ -55,6 +55,10 @@ class Format:
     def ship(self, shipment: Shipment, draft: Draft) -> None:
         """Writes what the runtime's folder does not have. The models are in the draft."""
 
+    def languages(self, target: Target) -> tuple[str, ...]:
+        """Those that applications use it from. The README has a program in each."""
+        return ()
+
     def linking(self, shipment: Shipment) -> Linking | None:
         """How C and C++ projects take it in."""
         return None

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ortsmith.config.targets import Target
 from ortsmith.formats.finders import Linking, imported_library
 from ortsmith.formats.format import Format
 from ortsmith.plan.manifest import ShippedFolder
@@ -19,6 +20,9 @@ class Shared(Format):
     def ship(self, shipment: Shipment, draft: Draft) -> None:
         if (soname := _soname(shipment)) != LIBRARY:
             draft.at(shipment.shipped.library.with_name(soname)).symlink_to(LIBRARY)
+
+    def languages(self, target: Target) -> tuple[str, ...]:
+        return ("js",) if target.binary == "wasm" else ("c", "cpp")
 
     def linking(self, shipment: Shipment) -> Linking:
         cmake = imported_library(self.name, LIBRARY, f"IMPORTED_SONAME {_soname(shipment)}")

@@ -34,7 +34,17 @@ MODULES = {
     "gate": "report",
     "verify_emulated": "verify",
 }
-NEED_CONVERTER = {"tune", "convert", "convert_batch", "training", "merge", "verify", "verify_emulated", "benchmark"}
+NEED_CONVERTER = {
+    "tune",
+    "convert",
+    "convert_batch",
+    "training",
+    "merge",
+    "ship",
+    "verify",
+    "verify_emulated",
+    "benchmark",
+}
 
 log = logging.getLogger("ortsmith")
 

@@ -55,6 +55,10 @@ class ShippedFolder:
     def manifest(self) -> Path:
         return self.folder / "manifest.json"
 
+    @property
+    def readme(self) -> Path:
+        return self.folder / "README.md"
+
     def model(self, slug: str) -> Path:
         return self.folder / "models" / f"{slug}.ort"
 

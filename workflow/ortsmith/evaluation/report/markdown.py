@@ -20,7 +20,7 @@ def render_markdown(summary: Summary, timings: Iterable[Benchmarks]) -> str:
 
 def _section(target: TargetSummary, benchmarks: Benchmarks) -> Iterator[str]:
     sizes = f"{format_size(target.stripped_bytes)} ({format_size(target.compressed_bytes)} compressed)"
-    yield f"\n### {benchmarks.target}\n\nLibrary: {sizes}. Verification: {_literal(target.verdict)}.\n"
+    yield f"\n### {benchmarks.target}\n\nLibrary: {sizes}. Verification: {literal(target.verdict)}.\n"
     yield _row(["model", "verdict", *FIGURES, "median vs. baseline"])
     yield _row(["---", "---", *["---:"] * (len(FIGURES) + 1)])
     for slug, model in target.models.items():
@@ -31,25 +31,25 @@ def _section(target: TargetSummary, benchmarks: Benchmarks) -> Iterator[str]:
                 yield _row(["&emsp;stock", row.verdict, *row.figures, ""])
             else:
                 change = "-" if (share := changes.get(row.label)) is None else f"{share:+.0%}"
-                yield _row([_literal(row.label), row.verdict, *row.figures, change])
+                yield _row([literal(row.label), row.verdict, *row.figures, change])
     yield ""
-    yield from (f"- {_literal(note)}" for note in target.notes)
+    yield from (f"- {literal(note)}" for note in target.notes)
 
 
 def _failure(failed: FailedRun) -> Iterator[str]:
     yield f"\n**{failed.warning}**\n"
-    yield from (f"- {_literal(error)}" for error in failed.errors)
+    yield from (f"- {literal(error)}" for error in failed.errors)
     if failed.models:
         yield from ("", _row(["model", "state", "cause"]), _row(["---"] * 3))
     for model in failed.models.values():
-        yield _row([_literal(model.name), model.status, _literal(model.cause) if model.cause else ""])
+        yield _row([literal(model.name), model.status, literal(model.cause) if model.cause else ""])
 
 
 def _row(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """A code span: unlike backslashes, it also stops GitHub from making links and mentions."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     line = " ".join(text.split()) or " "

@@ -20,6 +20,9 @@ class Aar(Format):
     def environments(self, target: Target, config: Config) -> list[str]:
         return ["jdk"]
 
+    def languages(self, target: Target) -> tuple[str, ...]:
+        return ("java",)
+
     def bundles(self, results: Results) -> list[Path]:
         return [results.root / "android" / "onnxruntime-android.aar"]
 

@@ -28,6 +28,9 @@ class Static(Format):
 
         return Archive()
 
+    def languages(self, target: Target) -> tuple[str, ...]:
+        return ("c", "cpp")
+
     def linking(self, shipment: Shipment) -> Linking:
         system = system_libraries(Runtime.read(shipment.runtime.record).needs)
         cmake = imported_library(self.name, ARCHIVE, f'INTERFACE_LINK_LIBRARIES "{";".join(system)}"')

@@ -63,6 +63,9 @@ class Wheel(Format):
 
         return Wheels()
 
+    def languages(self, target: Target) -> tuple[str, ...]:
+        return ("python",)
+
     def verify_here(self, shipment: Shipment, manifest: Manifest) -> dict[str, Verification]:
         from ortsmith.formats.wheel.runner import verify_wheels
 

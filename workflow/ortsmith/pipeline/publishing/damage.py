@@ -104,7 +104,7 @@ def unlisted_outputs(results: Results) -> list[Path]:
     ]
     for target in plan.targets:
         shipped = results.shipped(target)
-        others = (shipped.manifest, results.symbols(target), *map(shipped.folder.joinpath, NOTICES))
+        others = (shipped.manifest, shipped.readme, results.symbols(target), *map(shipped.folder.joinpath, NOTICES))
         outputs.append((Ledger.of_shipped(results, target), [*shipped_outputs(results, target), *others]))
         outputs.append((Ledger.of_benchmarks(results, target), [results.benchmarks(target)]))
     unlisted = []

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import tree_digests
+from ortsmith.formats.readme.page import ship_readme
 from ortsmith.formats.registry import asked_formats
 from ortsmith.formats.shipping import ship_formats
 from ortsmith.pipeline.job import Job
@@ -37,6 +38,7 @@ def ship(job: Job) -> None:
         for model in job.plan.models.values():
             draft.copy(results.conversion(model).ort(model.ort_name(shipment.target)), shipped.model(model.slug))
         ship_formats(shipment, draft)
+        ship_readme(shipment, draft)
         draft.write_text(shipped.operators, shipment.requirement.operators)
         describe_shipped(shipment, replace(shipped, folder=draft.at(shipped.folder))).write(draft.at(shipped.manifest))
 

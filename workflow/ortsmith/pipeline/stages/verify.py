@@ -8,6 +8,7 @@ from ortsmith.evaluation.devices.selection import device_for, devices_for
 from ortsmith.evaluation.verify.outcome import refusal_of, warnings_of
 from ortsmith.evaluation.verify.providers import verify_providers
 from ortsmith.evaluation.verify.verdicts import verify_on, verify_shipped
+from ortsmith.formats.readme.page import write_verdict
 from ortsmith.formats.registry import formats_of
 from ortsmith.pipeline.job import Job
 from ortsmith.pipeline.proxy import verify_by_proxy
@@ -30,8 +31,7 @@ def verify(job: Job) -> None:
             raise changed_during_run(str(path.parent))
         manifest = Manifest.read(path).model_copy(update={"verification": verification})
         with ledger.amending() as draft:
-            manifest.write(draft.at(path))
-        return manifest
+            return write_verdict(manifest, job.results.shipped(job.wildcard), draft)
 
     # An interrupted job must not leave an earlier verdict behind, nor a failed one the reports of a pass.
     withdraw_measurements(job.results, job.wildcard)
