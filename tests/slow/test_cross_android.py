@@ -73,7 +73,11 @@ def test_the_aar_follows_the_config(project, tmp_path):
     with zipfile.ZipFile(android / "onnxruntime-android.aar") as aar:
         assert aar.read("jni/arm64-v8a/libonnxruntime.so") == project.library(ARM64).read_bytes()
         jni = aar.read(f"jni/arm64-v8a/{JNI_LIBRARY}")
-        assert "headers/onnxruntime_cxx_api.h" in aar.namelist()
+        assert {"headers/onnxruntime_cxx_api.h", "headers/nnapi_provider_factory.h"} < set(aar.namelist())
+        prefab = "prefab/modules/onnxruntime/libs/android.arm64-v8a/libonnxruntime.so"
+        assert aar.read(prefab) == project.library(ARM64).read_bytes()
+    (published,) = android.glob("maven/**/*.aar")
+    assert published.read_bytes() == (android / "onnxruntime-android.aar").read_bytes()
 
     (android / "jniLibs/arm64-v8a" / JNI_LIBRARY).unlink()
     symbols.unlink()

@@ -7,17 +7,13 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ortsmith.base.cache import Cache
 from ortsmith.base.package import PROJECT
 from ortsmith.config.load import load_config
 from ortsmith.config.schema import Config
 from ortsmith.config.targets import TARGETS
-from ortsmith.formats.registry import FORMATS
 from ortsmith.plan.manifest import ShippedFolder
 from ortsmith.plan.operators.parse import parse_operators
-from ortsmith.plan.results import Results
 from ortsmith.tools.sources.upstream import ADDRESS
-from support.origins import plan_without_models
 from support.snippets import PAGES, SNIPPETS, each_snippet, snippets_in
 
 MODEL = "models:\n  model:\n    path: model.onnx\n    samples: samples\n    tolerance: {min_cosine: 0.99}\n"
@@ -68,12 +64,6 @@ def test_yaml_is_a_config_or_a_part_of_the_profile(snippet, tmp_path):
     above = {0: "", 2: "models:\n", 4: MODEL}[len(text) - len(text.lstrip())]
     (tmp_path / "config.yaml").write_text(above + text)
     assert load_config([tmp_path / "config.yaml"]).config.model_fields_set == yaml.safe_load(above + text).keys()
-
-
-@each_snippet("kotlin")
-def test_gradle_is_given_the_archive_that_is_made(snippet, tmp_path):
-    (aar,) = FORMATS["aar"].bundles(Results(plan_without_models(Cache(root=tmp_path))))
-    assert [Path(name).name for name in re.findall(r'files\("(.*?)"\)', snippet.text)] == [aar.name]
 
 
 def check_operator_config(text):

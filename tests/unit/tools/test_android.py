@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -14,7 +15,9 @@ from ortsmith.config.targets import TARGETS
 from ortsmith.evaluation.devices.android import AndroidSystem, read_state
 from ortsmith.evaluation.devices.sensors import State
 from ortsmith.evaluation.devices.system import System
+from ortsmith.formats.aar.maven import METADATA, repository
 from ortsmith.formats.aar.packing import make_aar
+from ortsmith.formats.aar.prefab import prefab_entries
 from ortsmith.pipeline.planning import make_plan
 from ortsmith.tools.platforms.ndk import find_ndk
 from ortsmith.tools.platforms.registry import platform_of
@@ -77,8 +80,7 @@ def test_an_aar_needs_an_android_target():
 
 def test_the_archive_has_what_gradle_reads_and_the_same_bytes_each_time(tmp_path):
     files.write_text(tmp_path / "classes/ai/onnxruntime/A.class", "class")
-    files.write_text(tmp_path / "lib.so", "library")
-    content = make_aar(26, tmp_path / "classes", {"jni/x86/libonnxruntime.so": tmp_path / "lib.so"})
+    content = make_aar(26, tmp_path / "classes", {"jni/x86/libonnxruntime.so": b"library"})
     aar = zipfile.ZipFile(io.BytesIO(content))
     manifest = ElementTree.fromstring(aar.read("AndroidManifest.xml"))
     assert (manifest.get("package"), list(manifest[0].attrib.values())) == ("ai.onnxruntime", ["26"])
@@ -86,6 +88,24 @@ def test_the_archive_has_what_gradle_reads_and_the_same_bytes_each_time(tmp_path
     assert aar.read("jni/x86/libonnxruntime.so") == b"library"
     assert b"-keep class ai.onnxruntime.**" in aar.read("proguard.txt")
     assert {entry.date_time[0] for entry in aar.infolist()} == {1980}
+
+
+@pytest.mark.parametrize(("libcxx", "stl"), [("static", "none"), ("shared", "c++_shared")])
+def test_prefab_describes_each_abis_library(tmp_path, libcxx, stl):
+    for name in ("api.h", "libonnxruntime.so"):
+        files.write_text(tmp_path / name, name)
+    config = Config(android={"api": 26, "libcxx": libcxx})
+    entries = prefab_entries(config, 27, [tmp_path / "api.h"], {"x86": tmp_path / "libonnxruntime.so"})
+    module = "prefab/modules/onnxruntime"
+    abi = {"abi": "x86", "api": 26, "ndk": 27, "stl": stl, "static": False}
+    assert json.loads(entries[f"{module}/libs/android.x86/abi.json"]) == abi
+    assert entries[f"{module}/libs/android.x86/libonnxruntime.so"] == b"libonnxruntime.so"
+    assert {"prefab/prefab.json", f"{module}/module.json", f"{module}/include/api.h"} < entries.keys()
+
+
+def test_the_maven_version_follows_the_archive():
+    first, same, other = (repository("1.21.0", aar) for aar in (b"a", b"a", b"b"))
+    assert first == same and first.keys() & other.keys() == {METADATA, f"{METADATA}.sha1"}
 
 
 def state_after(said):

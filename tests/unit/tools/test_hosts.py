@@ -5,15 +5,18 @@ import platform
 import pytest
 
 from ortsmith.base import host
+from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.package import PROJECT
 from ortsmith.config.load import load_config
 from ortsmith.config.schema import Config
-from ortsmith.config.targets import TARGETS, resolve_target
+from ortsmith.config.targets import TARGETS, proxy_target, resolve_target
+from ortsmith.formats.aar.java import find_jdk
 from ortsmith.formats.wheel import format as wheel
 from ortsmith.pipeline.planning import make_plan
 from ortsmith.tools.platforms.registry import platform_of
 from support.hosts import Host
+from support.ndk import forget_installed_ndks, mock_ndk
 
 
 def key_of(target, **settings):
@@ -28,7 +31,7 @@ def test_host_is_the_machines_own_target(monkeypatch, system, machine, target):
     monkeypatch.setattr(platform, "system", lambda: system)
     monkeypatch.setattr(platform, "machine", lambda: machine)
     assert resolve_target("host") == TARGETS[target]
-    for other in ("linux-x86_64", "android-arm64-v8a", "wasm32"):
+    for other in ("linux-x86_64", "wasm32"):
         with pytest.raises(OrtsmithError, match=f"{other} builds only on Linux, and this is (macOS|Windows)"):
             resolve_target(other)
 
@@ -50,6 +53,31 @@ def test_the_key_follows_xcode_and_the_oldest_system(monkeypatch, tmp_path):
     mac.tool("xcrun", "exit 1")
     with pytest.raises(OrtsmithError, match="ios-arm64 needs Xcode's iphoneos SDK"):
         key_of("ios-arm64")
+
+
+def test_a_mac_builds_for_android_with_its_own_tools_and_windows_does_not(monkeypatch, tmp_path):
+    forget_installed_ndks(monkeypatch, tmp_path)
+    ndk = mock_ndk(tmp_path / "Library/Android/sdk/ndk/27", host="darwin-x86_64")
+    mac = Host(monkeypatch, tmp_path / "tools", "macos", "aarch64")
+    with pytest.raises(OrtsmithError, match="needs Ninja beside CMake"):
+        key_of("android-arm64-v8a")
+    mac.tool("ninja")
+    before = key_of("android-arm64-v8a")
+    mac.tool("cmake", "echo cmake version 4.1")
+    assert key_of("android-arm64-v8a") != before
+
+    target, cache = resolve_target("android-arm64-v8a"), Cache(root=tmp_path / "cache")
+    toolchain = platform_of(target, Config()).toolchain(cache)
+    assert toolchain.compiler[0] == str(ndk / "toolchains/llvm/prebuilt/darwin-x86_64/bin/clang++")
+    assert toolchain.cmake_defines()["CMAKE_MAKE_PROGRAM"] == str(mac.folder / "ninja")
+    mac.tool("jdk/bin/javac", "echo javac 21")
+    monkeypatch.setenv("JAVA_HOME", str(mac.folder / "jdk"))
+    assert find_jdk(cache) == (mac.folder / "jdk", "javac 21\n")
+    assert proxy_target(target) is None and not cache.envs.exists()
+
+    Host(monkeypatch, tmp_path / "tools", "windows", "x86_64")
+    with pytest.raises(OrtsmithError, match="builds only on Linux and macOS, and this is Windows"):
+        resolve_target(target.name)
 
 
 def test_windows_names_the_missing_compiler(monkeypatch, tmp_path):

@@ -15,6 +15,7 @@ _NAMES = {"darwin": "macos", "amd64": "x86_64", "arm64": "aarch64"}
 
 REMEDIES = {
     "cmake": "Install CMake 3.28 or newer",
+    "javac": "Install JDK 17 or newer, or set JAVA_HOME to Android Studio's",
     "patch": "Git for Windows has one in usr\\bin: add that folder to the end of PATH",
 }
 

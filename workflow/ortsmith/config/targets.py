@@ -18,17 +18,17 @@ HOSTS = ("linux-x86_64", "linux-aarch64")
 class System(NamedTuple):
     library: str
     binary: Binary
-    host: str
-    """The one system that builds for it."""
+    hosts: tuple[str, ...]
+    """The systems that build for it."""
 
 
 SYSTEMS = {
-    "linux": System(ELF_LIBRARY, "elf", "linux"),
-    "android": System(ELF_LIBRARY, "elf", "linux"),
-    "wasm": System("ort-wasm-simd-threaded.wasm", "wasm", "linux"),
-    "windows": System("onnxruntime.dll", "vendor", "windows"),
-    "macos": System("libonnxruntime.dylib", "vendor", "macos"),
-    "ios": System("onnxruntime.framework/onnxruntime", "vendor", "macos"),
+    "linux": System(ELF_LIBRARY, "elf", ("linux",)),
+    "android": System(ELF_LIBRARY, "elf", ("linux", "macos")),
+    "wasm": System("ort-wasm-simd-threaded.wasm", "wasm", ("linux",)),
+    "windows": System("onnxruntime.dll", "vendor", ("windows",)),
+    "macos": System("libonnxruntime.dylib", "vendor", ("macos",)),
+    "ios": System("onnxruntime.framework/onnxruntime", "vendor", ("macos",)),
 }
 
 
@@ -66,8 +66,8 @@ class Target(Record):
         return (host.system(), host.machine()) == (self.system, self.machine)
 
     @property
-    def host_system(self) -> str:
-        return SYSTEMS[self.system].host
+    def host_systems(self) -> tuple[str, ...]:
+        return SYSTEMS[self.system].hosts
 
 
 TARGETS = {
@@ -104,7 +104,7 @@ def host_target() -> Target:
 
 def proxy_target(target: Target) -> Target | None:
     """The Linux target whose build can run an Android target's models."""
-    if target.system != "android":
+    if target.system != "android" or host.system() != "linux":
         return None
     return next((each for each in TARGETS.values() if (each.system, each.machine) == ("linux", target.machine)), None)
 
@@ -112,9 +112,10 @@ def proxy_target(target: Target) -> Target | None:
 def resolve_target(name: str) -> Target:
     """Refuses one that this system cannot build."""
     target = host_target() if name == "host" else TARGETS[name]
-    if target.host_system != host.system():
+    if host.system() not in target.host_systems:
+        hosts = " and ".join(HOST_NAMES[each] for each in target.host_systems)
         raise OrtsmithError(
-            f"targets: {name} builds only on {HOST_NAMES[target.host_system]}, and this is "
+            f"targets: {name} builds only on {hosts}, and this is "
             f"{HOST_NAMES[host.system()]}. Run ortsmith there for it, and here for the other targets: "
             "`--config 'targets=[host]'` replaces the list for one run."
         )

@@ -72,7 +72,7 @@ class Format:
         return {}
 
     def bundles(self, results: Results) -> list[Path]:
-        """Its files that hold several targets. Each lies in a folder of its own below `results/`."""
+        """Its files that hold several targets. They lie in a folder of their own below `results/`."""
         return []
 
     def bundle(self, shipments: Sequence[Shipment], draft: Draft) -> None:

@@ -1,10 +1,12 @@
 """Compiling ONNX Runtime's Java classes and their JNI library, with neither Gradle nor the Android SDK."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from ortsmith.base import processes, seals
+from ortsmith.base import host, processes, seals
+from ortsmith.base.cache import Cache
 from ortsmith.base.keys import key_of
 from ortsmith.base.package import code_key
 from ortsmith.runtime.request import BuildRequest
@@ -23,6 +25,15 @@ FIRST_API_WITH_ROSEGMENT = 30
 """Before it, Android cannot unwind a crash through a library whose code is not in the first segment."""
 
 
+def find_jdk(cache: Cache) -> tuple[Path, str]:
+    """Its folder, and what tells it from another. A Mac uses its own, such as Android Studio's."""
+    if host.system() == "linux":
+        return ensure_environment(ENVIRONMENT, cache) / "lib/jvm", environment_key(ENVIRONMENT)
+    javac = Path(home, "bin/javac") if (home := os.environ.get("JAVA_HOME")) else host.own_tool("javac")
+    missing = f"build.formats: `aar` needs a JDK, and {javac} does not run. Set JAVA_HOME"
+    return javac.parents[1], processes.run([javac, "-version"], missing)
+
+
 @dataclass(frozen=True)
 class Classes:
     folder: Path
@@ -30,8 +41,8 @@ class Classes:
 
     @classmethod
     def compile(cls, request: BuildRequest) -> Self:
-        jdk = ensure_environment(ENVIRONMENT, request.plan.cache) / "lib/jvm"
-        key = key_of(request.plan.source.key, environment_key(ENVIRONMENT), code_key(__name__))
+        jdk, version = find_jdk(request.plan.cache)
+        key = key_of(request.plan.source.key, version, code_key(__name__))
         classes = cls(request.plan.cache.objects / f"java-{key}", jdk)
 
         def fill(_: Path) -> None:

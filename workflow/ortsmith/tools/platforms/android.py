@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ortsmith.base import host, processes
 from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import key_of
@@ -16,7 +17,7 @@ from ortsmith.tools.environments.emulator import Emulator, find_emulator
 from ortsmith.tools.platforms import libcxx
 from ortsmith.tools.platforms.ndk import Ndk, find_ndk
 from ortsmith.tools.platforms.platform import Platform
-from ortsmith.tools.platforms.toolchain import Toolchain, llvm_key
+from ortsmith.tools.platforms.toolchain import OLD_PROJECTS, Toolchain, llvm_key
 
 PAGE_BYTES = 16384
 ALIGNMENT = f"-Wl,-z,max-page-size={PAGE_BYTES}"
@@ -49,8 +50,8 @@ class Android(Platform):
 
     @cached_property
     def ndk(self) -> Ndk:
-        if platform.machine() != "x86_64":
-            raise OrtsmithError(f"targets: {self.target.name} needs the NDK, which runs only on x86-64 Linux.")
+        if host.system() == "linux" and platform.machine() != "x86_64":
+            raise OrtsmithError(f"targets: {self.target.name} needs the NDK, which on Linux runs only on x86-64.")
         ndk, api = find_ndk(self.settings.ndk), self.settings.api
         levels = sorted(int(path.name) for path in ndk.libraries(TRIPLES[self.target.abi]).glob("[0-9][0-9]"))
         if api not in levels:
@@ -66,12 +67,23 @@ class Android(Platform):
             ndk.version,
             self.settings.api,
             self.settings.libcxx,
-            environment_key("build-tools"),
+            environment_key("build-tools") if self.environments else self.own_tools_version(),
         )
 
     @property
     def environments(self) -> list[str]:
-        return ["build-tools"]
+        return ["build-tools"] if host.system() == "linux" else []
+
+    @cached_property
+    def own_tools(self) -> Path:
+        """A Mac's CMake and Ninja. Homebrew and the SDK's CMake package each put both in one folder."""
+        folder = host.own_tool("cmake").parent
+        if not (folder / "ninja").is_file():
+            raise OrtsmithError(f"targets: {self.target.name} needs Ninja beside CMake, in {folder}. Install it there.")
+        return folder
+
+    def own_tools_version(self) -> str:
+        return processes.run([self.own_tools / "cmake", "--version"], "targets: CMake does not run")
 
     def system_libraries(self, cache: Cache) -> list[Path]:
         from ortsmith.tools.platforms.bionic import is_for  # slow to import
@@ -80,12 +92,14 @@ class Android(Platform):
         return [path for path in stubs.glob("*.so") if is_for(path, self.target)]
 
     def toolchain(self, cache: Cache) -> "AndroidToolchain":
-        build_tools = ensure_environment("build-tools", cache)
-        return AndroidToolchain(self.target, self.ndk.llvm / "bin", build_tools / "bin", self.ndk, self.settings)
+        build_tools = ensure_environment("build-tools", cache) / "bin" if self.environments else self.own_tools
+        return AndroidToolchain(self.target, self.ndk.llvm / "bin", build_tools, self.ndk, self.settings)
 
     def emulator(self, cache: Cache) -> Emulator | str:
         from ortsmith.tools.platforms.bionic import is_for  # slow to import
 
+        if host.system() != "linux":  # qemu runs a single program only on Linux
+            return "attach a device or Android's emulator and add it to `devices`"
         bits = "64" if "64" in self.target.abi else ""
         for root in map(Path.resolve, self.settings.system_root):
             if is_for(root / f"system/bin/linker{bits}", self.target):
@@ -143,8 +157,9 @@ class AndroidToolchain(Toolchain):
             raise OrtsmithError("\n".join([f"{self.target.name}: these libraries must not be shipped:", *problems]))
 
     def cmake_defines(self) -> dict[str, str]:
+        defines = super().cmake_defines() | ({} if host.system() == "linux" else OLD_PROJECTS)
         # The NDK appends its own.
-        return super().cmake_defines() | {
+        return defines | {
             "CMAKE_CXX_FLAGS_INIT": shlex.join(NO_EXIT_DESTRUCTORS),
             "CMAKE_SHARED_LINKER_FLAGS_INIT": ALIGNMENT,
         }

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from ortsmith.base import host
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.config.targets import HOST_NAMES
 
 NDK_VARIABLES = ("ANDROID_NDK_HOME", "ANDROID_NDK_ROOT", "ANDROID_NDK")
 SDK_VARIABLES = ("ANDROID_HOME", "ANDROID_SDK_ROOT")
-STUDIO_SDK = "~/Android/Sdk"
+STUDIO_SDKS = {"linux": "~/Android/Sdk", "macos": "~/Library/Android/sdk"}
+HOST_FOLDERS = {"linux": "linux-x86_64", "macos": "darwin-x86_64"}
+"""The Mac's holds programs for both of its processors."""
 OLDEST = 26
 """Earlier ones have a clang that lacks the fast engine's flags."""
 INSTALL = (
@@ -38,7 +42,7 @@ class Ndk:
 
     @property
     def llvm(self) -> Path:
-        return self.folder / "toolchains/llvm/prebuilt/linux-x86_64"
+        return self.folder / "toolchains/llvm/prebuilt" / HOST_FOLDERS[host.system()]
 
     def libraries(self, triple: str) -> Path:
         """Has libc++, and a folder of system stubs for each API level."""
@@ -54,13 +58,14 @@ def find_ndk(configured: Path | None) -> Ndk:
         ndk = Ndk.at(folder) or _newest([*folder.glob("*"), *folder.glob("ndk/*")])
         problem = f"{folder} is not an Android NDK: it lacks source.properties or build/cmake"
     else:
-        sdks = [Path(sdk).expanduser() for sdk in (*map(os.environ.get, SDK_VARIABLES), STUDIO_SDK) if sdk]
+        studio = STUDIO_SDKS[host.system()]
+        sdks = [Path(sdk).expanduser() for sdk in (*map(os.environ.get, SDK_VARIABLES), studio) if sdk]
         ndk = next(filter(None, (_newest(list(sdk.glob("ndk/*"))) for sdk in sdks)), None)
         problem = "Android targets need the NDK, and there is none in ANDROID_NDK_HOME or the SDK's ndk folder"
     if ndk and ndk.version[0] < OLDEST:
         problem = f"{ndk.folder} is NDK {ndk.revision}, and the oldest that works is {OLDEST}"
     elif ndk and not (ndk.llvm / "bin/clang").is_file():
-        problem = f"{ndk.folder} has no compiler for Linux"
+        problem = f"{ndk.folder} has no compiler for {HOST_NAMES[host.system()]}"
     elif ndk:
         return ndk
     raise OrtsmithError(f"{where}: {problem}.\n{INSTALL}")

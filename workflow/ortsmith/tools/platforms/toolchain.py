@@ -24,6 +24,8 @@ LLVM_PARTS = (
     "lib*/liblld*.so*",
     "lib*/clang",
 )
+OLD_PROJECTS = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
+"""For a CMake that is not ours: version 4 refuses the older minimums that ONNX Runtime's dependencies state."""
 # Each of these would change a build without changing its key.
 _IGNORED_VARIABLES = re.compile(
     r"CC|CXX|ASM|(C|CXX|CPP|ASM|LD)FLAGS|CPATH|C(PLUS)?_INCLUDE_PATH|LIBRARY_PATH|LD_RUN_PATH|CCC_\w+|CMAKE_\w+"
@@ -126,8 +128,7 @@ class VendorToolchain(Toolchain):
         return {"PATH": os.environ.get("PATH", os.defpath)}
 
     def cmake_defines(self) -> dict[str, str]:
-        # CMake 4 refuses the older minimum versions that ONNX Runtime's dependencies state.
-        return {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
+        return dict(OLD_PROJECTS)
 
     def version(self) -> str:
         return self.name
