@@ -28,6 +28,7 @@ def gradle(tmp_path_factory):
     downloads = Cache.of_user().downloads / "conda"
     packages.install(folder / "gradle.yaml", folder / "no.lock", folder / "prefix", downloads)
     variables = {"JAVA_HOME": str(folder / "prefix/lib/jvm"), "GRADLE_USER_HOME": str(folder / "home")}
+    variables["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"  # it ends before optimized code pays off
     command = [folder / "prefix/bin/gradle", "--offline", "--no-daemon", "--quiet", "resolve"]
 
     def resolve(project):
