@@ -11,7 +11,7 @@ from ortsmith.base import files, processes, seals
 from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import file_digest, key_of
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits
 from ortsmith.models.cases.values import Value

@@ -36,7 +36,7 @@ def test_results_follow_the_recorded_choice(tmp_path):
     workspace.run("operators")
     assert "DequantizeLinear" not in operators.read_text()
 
-    settings["tolerance"] = {"min_cosine": 0.999}
+    settings["tolerance"] = TOLERANCE | {"min_cosine": 0.999}
     workspace.save_config()
     assert {"fetch_source", "tune_models"} <= set(rules_in(workspace.run("operators", "-n")))
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 from benchmarks.faults import faults_of
 
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.evaluation.runner.runner import RunError
 from ortsmith.evaluation.verify.verdicts import Subject, verify_model
 from ortsmith.models.cases.runs import Wheel

@@ -5,7 +5,7 @@ from onnx import helper
 
 from support.conversions import converted, model
 
-TOLERANCE = {"min_cosine": 0.99}
+TOLERANCE = {"min_cosine": 0.99, "min_top1_agreement": 0}  # random weights have no clear best class
 
 
 def weights(*shape, seed=0):

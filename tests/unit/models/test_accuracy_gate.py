@@ -3,7 +3,7 @@ import pytest
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import load_config
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.accuracy import Accuracy
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ortsmith.base.errors import OrtsmithError
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.evaluation.verify.steps import add_steps
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.limits import Limits

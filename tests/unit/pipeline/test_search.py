@@ -3,6 +3,7 @@
 import contextlib
 from types import SimpleNamespace
 
+import numpy as np
 import onnxruntime
 import pytest
 
@@ -111,3 +112,14 @@ def test_a_transform_must_win_by_more_than_noise(lossless_ms, lossy_ms, winner):
         Candidate(steps=["dynamic_int8"], latency_ms=lossy_ms, model_bytes=2),
     ]
     assert best_of(candidates, "latency") is candidates[winner]
+
+
+def test_a_cosine_alone_does_not_pass_scores(tmp_path):
+    source = dense()
+    source.graph.initializer[-1].raw_data = np.full(64, 100, np.float32).tobytes()
+    choice = search(tmp_path, source, WheelRunner({"MatMulNBits": 0.1}), tolerance={"min_cosine": 0.999})
+    int4 = named(choice, "weights_int4")
+    assert int4.cosine > 0.9999
+    assert int4.top1 < 0.95
+    assert "top-1 indices differ" in int4.rejected
+    assert "output `y` looks like class or token scores" in choice.notes[0]

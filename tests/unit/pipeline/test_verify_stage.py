@@ -6,9 +6,10 @@ import pytest
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import file_digest
-from ortsmith.config.models import ConvertSettings, Tolerance
+from ortsmith.config.models import ConvertSettings
 from ortsmith.config.schema import Config
 from ortsmith.config.targets import TARGETS
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.evaluation.devices.local import QemuDevice
 from ortsmith.evaluation.verify.verdicts import verify_on
 from ortsmith.models.cases.values import write_values

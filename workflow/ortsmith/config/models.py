@@ -1,10 +1,10 @@
 """The settings of one model, and of conversion."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
-    NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     model_validator,
@@ -13,11 +13,15 @@ from pydantic import (
 from ortsmith.base.addresses import Address
 from ortsmith.base.keys import Sha256
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
+<<<<<<< HEAD
 from ortsmith.config.scenarios import Scenarios
+=======
+from ortsmith.config.preprocess import Preprocess
+>>>>>>> 8cf0957 (Judge models by their task, and read images and sound)
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
+from ortsmith.config.tolerance import Tolerance
 
 Loss = Literal["cross_entropy", "bce_with_logits", "mse", "l1"]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Level = Literal["disable", "basic", "extended", "all"]
 
 
@@ -40,21 +44,6 @@ class TrainingSettings(Settings):
     """How many steps verification compares."""
     rtol: Annotated[float, Field(ge=0, le=1)] = 0.001
     """Allowed relative difference of each loss from the stock training wheel's."""
-
-
-class Tolerance(Settings):
-    """How far outputs may be from the original model's. Every limit that is set must hold."""
-
-    rtol: NonNegativeFloat | None = None
-    """Allowed error of each element, relative to the expected value."""
-    atol: NonNegativeFloat | None = None
-    """Allowed absolute error of each element."""
-    min_cosine: Fraction | None = None
-    """Lowest cosine similarity of each floating-point output."""
-    min_top1_agreement: Fraction | None = None
-    """Lowest share of rows whose largest element stays the same."""
-    min_accuracy: Fraction | None = None
-    """Lowest share of rows where the model's first output gives the class in the samples' `labels` array."""
 
 
 class StateSettings(Settings):
@@ -93,6 +82,8 @@ class Variant(Settings):
     """Replaces the model's steps."""
     samples: LocalPath | None = None
     """Replaces the model's samples."""
+    preprocess: Preprocess | None = None
+    """Replaces the model's preprocessing."""
     shapes: dict[str, tuple[NonNegativeInt, ...]] | None = None
     """Replaces the model's shapes."""
     tolerance: Tolerance | None = None
@@ -117,7 +108,8 @@ class ModelSettings(Settings):
     data_sha256: Sha256 | None = None
     """Digest of the model's external data. Without it, `ortsmith.lock` records the first one seen."""
     samples: LocalPath | None = None
-    """Inputs to verify with: an `.npz` by input name, an `.npy`, or a folder of them or of `test_data_set_*`."""
+    """[Inputs](samples.md) to verify with: a file or a folder of arrays, images, sound or `test_data_set_*`."""
+    preprocess: Preprocess = Preprocess()
     shapes: dict[str, tuple[NonNegativeInt, ...]] = {}
     """Shapes of the generated inputs, by input name, when there are no samples."""
     tolerance: Tolerance | None = None
@@ -142,7 +134,7 @@ class ModelSettings(Settings):
 
     @property
     def allows_loss(self) -> bool:
-        return bool(self.samples) and self.tolerance not in (None, Tolerance())
+        return bool(self.samples) and bool(self.tolerance and self.tolerance.is_set)
 
     @property
     def learns_from_samples(self) -> bool:
@@ -162,7 +154,20 @@ class ModelSettings(Settings):
                 )
             if each.tolerance and each.tolerance.min_accuracy is not None and not each.samples:
                 raise ValueError(f"{start}`min_accuracy` needs `samples` with a `labels` array")
+        if self.preprocess != Preprocess() and not (self.samples or self.variants):
+            raise ValueError("`preprocess` needs `samples`: the file or folder to read")
         return self
+
+    @property
+    def read_files(self) -> dict[str, Path]:
+        """Besides the model and its samples, by setting."""
+        function, metric = self.preprocess.function, self.tolerance and self.tolerance.metric
+        named = {
+            "preprocess.function": function and function.file,
+            "preprocess.classes": self.preprocess.classes,
+            "tolerance.metric": metric and metric.function.file,
+        }
+        return {setting: path for setting, path in named.items() if path}
 
     @property
     def is_remote(self) -> bool:

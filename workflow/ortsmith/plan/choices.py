@@ -25,6 +25,7 @@ class Candidate(Record):
     latency_ms: float | None = None
     max_error: float | None = None
     cosine: float | None = None
+    top1: float | None = None
     accuracy: float | None = None
     rejected: str | None = None
 
@@ -101,8 +102,10 @@ class Transformed(Record):
 def choice_key(model: PlannedModel, plan: Plan) -> str:
     """Leaves out paths, Python's version and ortsmith's own, so that a choice serves every checkout."""
     config, settings = plan.config, model.settings
-    digests = {name: model.ingredients.get(name) for name in ("model", "external data", "samples")}
-    names = {"sha256", "data_sha256", "shapes", "tolerance", "optimize", "convert", "state"}
+    digests = {
+        name: model.ingredients.get(name) for name in ("model", "external data", "samples", *settings.read_files)
+    }
+    names = {"sha256", "data_sha256", "shapes", "tolerance", "optimize", "convert", "state", "preprocess"}
     followed = settings.model_dump(include=names, exclude_defaults=True)
     for name, timed in list(settings.scenarios.items())[:1]:  # the search times no other
         inputs = timed.model_dump(include={"shapes", "context"})

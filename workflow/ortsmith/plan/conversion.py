@@ -58,6 +58,11 @@ class ConversionFolder:
         return self.folder / "cases" / f"{case}.labels"
 
     @property
+    def roles(self) -> Path:
+        """An `OutputRoles`."""
+        return self.folder / "cases" / "roles.json"
+
+    @property
     def stepping(self) -> Path:
         """A `Stepping`, if the model has state."""
         return self.folder / "cases" / "stepping.json"
@@ -71,6 +76,12 @@ class ConversionFolder:
     def transforms(self) -> Path:
         """A `Transformed`, if the model has `optimize`."""
         return self.folder / "transforms.json"
+
+
+class OutputRoles(Record):
+    scores: tuple[str, ...] = ()
+    """The outputs that score classes or tokens along their last axis."""
+    state: tuple[str, ...] = ()
 
 
 class ConvertedModel(Record):

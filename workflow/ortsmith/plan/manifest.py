@@ -78,6 +78,10 @@ class OutputCheck(Record):
     max_error: float | None = None
     """The largest absolute difference from the original model, for numeric outputs."""
     cosine: float | None = None
+    top1: float | None = None
+    """For class or token scores: the share of rows, over all cases, whose best one is the original's."""
+    kl_divergence: float | None = None
+    """For such scores: the mean of all rows, in nats."""
 
 
 class ModelVerdict(Record):
@@ -87,6 +91,8 @@ class ModelVerdict(Record):
     outputs: tuple[OutputCheck, ...] = ()
     accuracy: float | None = None
     """On the samples' labels."""
+    measures: dict[str, float] = {}
+    """The share of matched boxes and the mean of the user's metric, where the tolerance asks for them."""
     problems: tuple[str, ...] = ()
     tolerance_helps: bool = False
     """The runtime is right node by node, and the only problem is the distance from the original model."""
@@ -112,10 +118,19 @@ class ModelVerdict(Record):
         return min((each.cosine for each in self.outputs if each.cosine is not None), default=None)
 
     @property
+    def top1(self) -> float | None:
+        return min((each.top1 for each in self.outputs if each.top1 is not None), default=None)
+
+    @property
     def caveats(self) -> list[str]:
         """What a reader of the verdict must also know."""
         by_node = bool(self.coverage)
         return [
+            *(
+                f"output `{output.name}` keeps the original's top-1 in {output.top1:.1%} of its rows"
+                for output in self.outputs
+                if output.top1 is not None and output.top1 < 1
+            ),
             *(f"{name} was left out: {why}" for name, why in self.left_out.items()),
             *(
                 f"output `{output.name}` is {output.not_compared}, so it was not compared by value"

@@ -12,7 +12,8 @@ from typing import NamedTuple, Protocol, Self, get_args
 from ortsmith.base import files, seals
 from ortsmith.base.keys import file_digest, key_of
 from ortsmith.base.package import code_key
-from ortsmith.config.models import Level, Tolerance
+from ortsmith.config.models import Level
+from ortsmith.config.tolerance import Tolerance
 from ortsmith.evaluation.devices.device import Device
 from ortsmith.evaluation.runner.options import SessionOptions
 from ortsmith.evaluation.runner.runner import Loading, RunError, Runner, Scenario
@@ -21,6 +22,7 @@ from ortsmith.evaluation.verify.nodes import Outputs, first_wrong_node
 from ortsmith.evaluation.verify.steps import add_steps
 from ortsmith.evaluation.verify.training import with_training
 from ortsmith.models.cases.compare import Comparison
+from ortsmith.models.cases.gate import Gate
 from ortsmith.models.cases.limits import DEFAULTS, GROSS, STEADY, Limits
 from ortsmith.models.cases.values import Value, read_values
 from ortsmith.plan.checks import Checks, ChecksFolder, Precision
@@ -76,9 +78,10 @@ class Subject:
     def checks(self) -> Checks:
         return Checks.read(self.folder.record)
 
-    def limits(self, output: str) -> Limits:
-        """On its distance from the original model's."""
-        return Limits.of(self.tolerance, self.checks.precision.get(output, "float32"))
+    @cached_property
+    def gate(self) -> Gate:
+        """On its distance from the original model."""
+        return Gate(self.tolerance, self.checks.precision, self.conversion)
 
 
 def verify_model(runner: ModelRunner, subject: Subject) -> ModelVerdict:
@@ -98,9 +101,10 @@ def verify_model(runner: ModelRunner, subject: Subject) -> ModelVerdict:
     return ModelVerdict(
         cases=subject.converted.cases,
         samples=subject.converted.samples,
-        limits="; ".join(dict.fromkeys(str(subject.limits(name)) for name in checks.precision)),
+        limits=str(subject.gate),
         outputs=original.checks,
         accuracy=original.accuracy,
+        measures=original.measures,
         problems=(*wrong, *far),
         tolerance_helps=bool(far) and not wrong and original.is_tolerable,
         doubts=checks.doubts,
@@ -139,7 +143,7 @@ def run_whole(
     conversion, folder, checks = subject.conversion, subject.folder, subject.checks
     count, labels = subject.converted.cases, checks.variations if variations else ()
     inputs = [*map(conversion.inputs, range(count)), *map(folder.inputs, range(len(labels)))]
-    original = Comparison(subject.limits, checks.random_outputs)
+    original = subject.gate.comparison(checks.random_outputs)
     shipped = Comparison(lambda name: (variations or STEADY)[checks.precision[name]])
     try:
         with runner.run(Scenario(subject.path, inputs, loading, SessionOptions(optimization_level=level))) as recording:
@@ -206,6 +210,7 @@ def verify_with(runner: ModelRunner, shipment: Shipment, manifest: Manifest, for
             file_digest(shipment.shipped.model(slug)),
             _cases_key(subject),
             subject.tolerance,
+            model.ingredients.get("tolerance.metric"),
             model.training_key,
             model.settings.training,
         )
@@ -236,5 +241,10 @@ def _cases_key(subject: Subject) -> str:
     conversion = subject.conversion
     kinds = (conversion.inputs, conversion.expected, conversion.labels)
     paths = [path(case) for case in range(subject.converted.cases) for path in kinds]
-    paths += [*sorted(subject.folder.folder.iterdir()), conversion.stepping, *sorted(conversion.rollouts.glob("*/*"))]
+    paths += [
+        *sorted(subject.folder.folder.iterdir()),
+        conversion.stepping,
+        conversion.roles,
+        *sorted(conversion.rollouts.glob("*/*")),
+    ]
     return key_of(subject.converted, subject.is_lossy, [file_digest(path) for path in paths if path.exists()])

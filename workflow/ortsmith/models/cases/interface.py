@@ -1,5 +1,6 @@
 """A model's inputs and outputs, as far as arrays can stand for them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -36,6 +37,11 @@ class Input:
 
 def inputs_of(file: OnnxFile) -> list[Input]:
     return [describe(value, file) for value in file.inputs]
+
+
+def match_name(pattern: str, name: str) -> re.Match[str] | None:
+    """Only `*` is special, since names hold brackets and question marks."""
+    return re.fullmatch("(.*)".join(map(re.escape, pattern.split("*"))), name, re.DOTALL)
 
 
 def check_outputs(file: OnnxFile) -> None:

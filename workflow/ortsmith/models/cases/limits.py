@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ortsmith.config.models import Tolerance
+from ortsmith.config.tolerance import OutputTolerance, Tolerance
 from ortsmith.models.cases.values import Tensor
 from ortsmith.plan.checks import Precision
 
@@ -96,18 +96,24 @@ class Limits:
     """For floats with one element per row, which `top1` alone could never fail."""
     accuracy: float | None = None
     """The share of the samples' labels that the first output must give."""
+    top_k: tuple[int, float] | None = None
+    """How many of each row's largest elements count, and the share of them that must stay."""
+    kl: float | None = None
+    """The largest mean KL divergence."""
+    scores: bool = False
+    """It scores classes or tokens, so its top-1 agreement and KL divergence are measured even without a limit."""
+    any_size: bool = False
 
     @classmethod
-    def of(cls, tolerance: Tolerance | None, precision: Precision) -> "Limits":
-        if tolerance is None or tolerance == Tolerance():
-            return DEFAULTS[precision]
+    def of(cls, tolerance: OutputTolerance | None, precision: Precision) -> "Limits":
+        accuracy = tolerance.min_accuracy if isinstance(tolerance, Tolerance) else None
+        if tolerance is None or not tolerance.has_limits:
+            return DEFAULTS[precision] if accuracy is None else cls((), labels=0, accuracy=accuracy)
         each: tuple[Limit, ...] = ()
         if tolerance.rtol is not None or tolerance.atol is not None:
             each = (EachElement(tolerance.rtol or 0, tolerance.atol or 0),)
         floats = each if tolerance.min_cosine is None else (*each, Cosine(tolerance.min_cosine))
-        top1, accuracy = tolerance.min_top1_agreement, tolerance.min_accuracy
-        if not floats and top1 is None:
-            return cls((), labels=0, accuracy=accuracy)
+        top1, top_k = tolerance.min_top1_agreement, tolerance.min_top_k_agreement
         return cls(
             floats,
             integers=each if top1 is None else (),
@@ -116,14 +122,25 @@ class Limits:
             top1=top1,
             unranked=() if floats else DEFAULTS[precision].floats,
             accuracy=accuracy,
+            top_k=None if top_k is None else (tolerance.top_k, top_k),
+            kl=tolerance.max_kl_divergence,
         )
 
+    @property
+    def ranks(self) -> bool:
+        return (self.top1, self.top_k, self.kl) != (None, None, None)
+
     def __str__(self) -> str:
-        top1 = [] if self.top1 is None else [f"min_top1_agreement {self.top1:g}"]
-        accuracy = [] if self.accuracy is None else [f"min_accuracy {self.accuracy:g}"]
-        return ", ".join([*map(str, self.floats), *top1, *accuracy])
+        named = {
+            "min_top1_agreement": self.top1,
+            "min_top_k_agreement": self.top_k[1] if self.top_k else None,
+            "max_kl_divergence": self.kl,
+            "min_accuracy": self.accuracy,
+        }
+        return ", ".join([*map(str, self.floats), *(f"{name} {x:g}" for name, x in named.items() if x is not None)])
 
 
+FREE = Limits((), labels=0, any_size=True)
 DEFAULTS: dict[Precision, Limits] = {
     "float32": Limits((EachElement(rtol=1e-3, atol=NOISE_FLOOR, of_typical=1e-3),)),
     "float16": Limits((WholeTensor(error=0.02, scale=0.005, floor=1e-4),), labels=0.99),

@@ -1,9 +1,10 @@
 """Reads the inputs that a user supplies. Nothing in them is ever unpickled."""
 
+import itertools
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,20 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
+from ortsmith.base.keys import files_below
+from ortsmith.config.functions import Function
+from ortsmith.config.preprocess import Preprocess
 from ortsmith.models.cases.interface import Input, describe, inputs_of
+from ortsmith.models.cases.media import IMAGES, SOUNDS, class_numbers, read_image, read_sound
 from ortsmith.models.cases.stepper import Stepper
+from ortsmith.models.cases.user_code import calling
 from ortsmith.models.cases.values import LABELS, Tensor, Value
 from ortsmith.models.graph.external_data import LFS_POINTER
 from ortsmith.models.graph.onnx_file import OnnxFile
 
 UNNAMED = "arr_0"
 MAX_CASES = 1000
+LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 MAX_BYTES = 2**30
 SAVE_HINT = "Save it with `numpy.savez(path, input_name=array, ...)`."
 
@@ -37,15 +44,17 @@ class Sample:
 
 
 def load_samples(
-    path: Path, file: OnnxFile, ignored: Collection[str] = (), stepper: Stepper | None = None
+    path: Path,
+    file: OnnxFile,
+    ignored: Collection[str] = (),
+    stepper: Stepper | None = None,
+    preprocess: Preprocess | None = None,
 ) -> Iterator[Sample]:
     has_labels_input = any(value.name == LABELS for value in file.model.graph.input)
-    for case in _cases(path, file):
+    for number, (case, values) in enumerate(_read_all(path, file, stepper, preprocess or Preprocess())):
         start = f"{file.where}: {case}"
-        try:
-            values = _read_test_data(case, file, start) if case.is_dir() else _read_npz(case, start)
-        except OSError as error:
-            raise OrtsmithError(f"{start}: cannot read these samples: {error.strerror}.") from error
+        if number == MAX_CASES:
+            raise file.error(f"{path} gives over {MAX_CASES:,} samples, which is the limit. Keep fewer.")
         labels = _labels(values.pop(LABELS), start) if LABELS in values and not has_labels_input else None
         inputs = {name: value for name, value in values.items() if name not in ignored}
         inputs = _named(inputs, file, stepper.supplied if stepper else (), start)
@@ -54,6 +63,46 @@ def load_samples(
             yield Sample(case, stepper.begin(first), labels, tuple(later))
         else:
             yield Sample(case, _fitted(inputs, file, start), labels)
+
+
+def _read_all(
+    path: Path, file: OnnxFile, stepper: Stepper | None, settings: Preprocess
+) -> Iterator[tuple[Path, dict[str, Value]]]:
+    cases = _cases(path, file, bool(settings.function))
+    folders = {case: case.relative_to(path).parts[0] for case in cases if path in case.parents[1:]}
+    classes = class_numbers({*folders.values()}, settings.classes, file) if len(folders) == len(cases) else {}
+    inputs = [each for each in inputs_of(file) if not (stepper and each.name in stepper.supplied)]
+    for case in cases:
+        start, suffix = f"{file.where}: {case}", case.suffix.lower()
+        label: dict[str, Value] = {LABELS: np.array([classes[folders[case]]])} if classes else {}
+        try:
+            if case.is_file():
+                with case.open("rb") as opened:
+                    if opened.read(len(LFS_POINTER)) == LFS_POINTER:
+                        raise OrtsmithError(f"{start} is a Git LFS pointer, not samples. Run `git lfs pull`.")
+            if settings.function:
+                found = _made_by(settings.function, case, start)
+            elif case.is_dir():
+                found = [_read_test_data(case, file, start)]
+            elif suffix in IMAGES:
+                found = [read_image(case, inputs, settings.image, start)]
+            elif suffix in SOUNDS:
+                found = [read_sound(case, inputs, settings.audio, bool(stepper), start)]
+            else:
+                found = [_read_npz(case, start)]
+        except OSError as error:
+            raise OrtsmithError(f"{start}: cannot read these samples: {error.strerror}.") from error
+        yield from ((case, label | values) for values in found)
+
+
+def _made_by(function: Function, path: Path, start: str) -> list[dict[str, Value]]:
+    with calling(function, start) as make:
+        made = make(path)
+        several = made if isinstance(made, list | Iterator) else [] if made is None else [made]
+        return [
+            {name: np.array(x) for name, x in (each if isinstance(each, Mapping) else {UNNAMED: each}).items()}
+            for each in itertools.islice(several, MAX_CASES + 1)
+        ]
 
 
 def _steps(values: dict[str, Value], file: OnnxFile, start: str) -> list[dict[str, Value]]:
@@ -83,17 +132,26 @@ def _in_natural_order(paths: Iterator[Path]) -> list[Path]:
     return sorted(paths, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(12), path.name))
 
 
-def _cases(path: Path, file: OnnxFile) -> list[Path]:
-    if not path.is_dir() or any(path.glob("input_*.pb")):
+def _cases(path: Path, file: OnnxFile, takes_any: bool) -> list[Path]:
+    if not path.is_dir() or (any(path.glob("input_*.pb")) and not takes_any):
         return [path]
     cases = _in_natural_order(
         entry
         for entry in path.iterdir()
-        if not entry.name.startswith(".")
+        if not (entry.name.startswith(".") or takes_any)
         and (entry.name.startswith("test_data_set_") if entry.is_dir() else entry.suffix.lower() in (".npz", ".npy"))
     )
+    cases = cases or [
+        each
+        for each in files_below(path)
+        if (takes_any or each.suffix.lower() in (*IMAGES, *SOUNDS))
+        and not any(part.startswith(".") or part.lower() in LITTER for part in each.relative_to(path).parts)
+    ]
     if not cases:
-        raise file.error(f"{path} holds no `.npz`, `.npy` or `test_data_set_*`. Add one, or remove `samples`.")
+        raise file.error(
+            f"{path} holds no `.npz`, `.npy`, `test_data_set_*`, image or sound. Add one, or remove `samples`. "
+            "For other files, set `preprocess.function`."
+        )
     if len(cases) > MAX_CASES:
         raise file.error(f"{path} holds {len(cases):,} samples, and the limit is {MAX_CASES:,}. Keep fewer.")
     return cases
@@ -105,9 +163,6 @@ def _check_size(size: int, start: str) -> None:
 
 
 def _read_npz(path: Path, start: str) -> dict[str, Value]:
-    with path.open("rb") as file:
-        if file.read(len(LFS_POINTER)) == LFS_POINTER:
-            raise OrtsmithError(f"{start} is a Git LFS pointer, not samples. Run `git lfs pull`.")
     try:
         if path.suffix.lower() == ".npy":
             _check_size(path.stat().st_size, start)

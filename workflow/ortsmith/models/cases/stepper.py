@@ -9,9 +9,9 @@ import numpy as np
 
 from ortsmith.base.errors import did_you_mean
 from ortsmith.config.models import StateSettings
-from ortsmith.models.cases.interface import Input, inputs_of
+from ortsmith.models.cases.interface import Input, inputs_of, match_name
 from ortsmith.models.cases.runs import Values
-from ortsmith.models.cases.values import shape_of
+from ortsmith.models.cases.values import Tensor, shape_of
 from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.plan.state import Feedback, Stepping
 
@@ -93,7 +93,7 @@ class Stepper:
                 made[pair.input] = np.zeros(shape, state.dtype)
             if pair.grows is not None and not pair.once:
                 past = shape_of(made[pair.input])[pair.grows]
-        derived = {stepping.mask: np.ones((lead[0], past + lead[-1]))}
+        derived: dict[str | None, Tensor] = {stepping.mask: np.ones((lead[0], past + lead[-1]))}
         for name in stepping.positions:
             positions = past + np.arange(lead[-1])
             derived[name] = positions if len(inputs[name].shape or lead) == 1 else np.tile(positions, (lead[0], 1))
@@ -136,9 +136,8 @@ def fed_back(stepping: Stepping, inputs: Values, outputs: Values) -> Values:
 
 
 def _pairs(output_pattern: str, input_pattern: str, outputs: Collection[str]) -> Iterator[tuple[str, str]]:
-    expression = "(.*)".join(map(re.escape, output_pattern.split("*")))
     for output in outputs:
-        if match := re.fullmatch(expression, output, re.DOTALL):
+        if match := match_name(output_pattern, output):
             parts = zip(input_pattern.split("*"), (*match.groups(), ""), strict=True)
             yield output, "".join(text + wildcard for text, wildcard in parts)
 

@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from ortsmith.config.models import ModelSettings
+from ortsmith.models.cases.gate import check_tolerance
 from ortsmith.models.cases.interface import inputs_of
 from ortsmith.models.cases.reference import Case, generated_cases, given_cases, open_reference
 from ortsmith.models.cases.rollouts import roll_out
 from ortsmith.models.cases.samples import Sample, load_samples
+from ortsmith.models.cases.scores import score_outputs
 from ortsmith.models.cases.stepper import Stepper
 from ortsmith.models.cases.values import LABELS, write_values
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.plan.conversion import ConversionFolder
+from ortsmith.plan.conversion import ConversionFolder, OutputRoles
 
 FEWEST_TO_SPLIT = 8
 
@@ -52,6 +54,14 @@ def store_cases(
         for case in (first, *(roll_out(session, stepper, first, folders[side], calibrates) if stepper else ())):
             _write(case, folders[side], counts[side])
             counts[side] += 1
+    if not counts[0]:
+        raise file.error(f"{settings.preprocess.function} gives no sample. It must return or yield the inputs.")
+    state = [pair.output for pair in stepper.stepping.pairs] if stepper and judging.stepping.exists() else []
+    scores = [*score_outputs(file.model), *([file.model.graph.output[0].name] if judging.labels(0).exists() else [])]
+    scores += [stepper.stepping.logits] if stepper and stepper.stepping.logits else []
+    OutputRoles(scores=tuple(name for name in scores if name not in state), state=tuple(state)).write(judging.roles)
+    if settings.tolerance:
+        check_tolerance(settings.tolerance, file, judging)
     return counts[0], counts[1]
 
 
@@ -60,7 +70,7 @@ def _samples(
 ) -> tuple[Iterator[Sample], bool]:
     """Also says whether there are enough to set every second one apart."""
     assert settings.samples
-    samples = load_samples(settings.samples, file, dropped, stepper)
+    samples = load_samples(settings.samples, file, dropped, stepper, settings.preprocess)
     if settings.tolerance and settings.tolerance.min_accuracy is not None:
         samples = _labelled(samples, file)
     if not settings.learns_from_samples:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
-from ortsmith.config.models import ConvertSettings, Tolerance
+from ortsmith.config.models import ConvertSettings
 from ortsmith.config.targets import Family
-from ortsmith.models.cases.compare import Comparison
-from ortsmith.models.cases.limits import Limits
+from ortsmith.config.tolerance import Tolerance
+from ortsmith.models.cases.gate import Gate
 from ortsmith.models.cases.runs import Wheel, nudged
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values, write_values
@@ -105,7 +105,7 @@ class Prover:
         """Holds the random outputs to the tolerance. The expected ones come from the original with the same seed."""
         save_ort(seeded(file, scratch / "twin"), self.settings, family, scratch / "twin.ort")
         wheel = Wheel(scratch / "twin.ort", is_random=True)
-        comparison = Comparison(lambda name: Limits.of(self.tolerance, checks.precision[name]))
+        comparison = Gate(self.tolerance, checks.precision, self.cases.folder).comparison()
         for case, path in enumerate(self.cases.inputs):
             (outputs,) = wheel.attempt([read_values(path)], SECONDS)
             comparison.add_stored(self.cases.folder, case, outputs or {})

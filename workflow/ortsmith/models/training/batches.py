@@ -34,7 +34,7 @@ def batches_of(forward: OnnxFile, model: ModelSettings, settings: TrainingSettin
         return
     random = np.random.default_rng(0)
     for case in (
-        given_cases(forward, load_samples(model.samples, forward))
+        given_cases(forward, load_samples(model.samples, forward, preprocess=model.preprocess))
         if model.samples
         else generated_cases(forward, model.shapes)
     ):

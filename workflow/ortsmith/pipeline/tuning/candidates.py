@@ -5,15 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.isolation import isolated
 from ortsmith.base.keys import key_of
-from ortsmith.config.models import Tolerance
 from ortsmith.config.optimize import Step
 from ortsmith.config.targets import Target
+from ortsmith.config.tolerance import OutputTolerance, Tolerance
 from ortsmith.models.cases.compare import Comparison
-from ortsmith.models.cases.limits import Limits
+from ortsmith.models.cases.gate import IMPLIED_TOP1, Gate
 from ortsmith.models.cases.rollouts import repeat_rollouts
 from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.cases.store import Cases
@@ -34,6 +35,7 @@ from ortsmith.plan.conversion import ConversionFolder
 from ortsmith.plan.plan import Plan, PlannedModel
 
 Steps = tuple[Step, ...]
+T = TypeVar("T", bound=OutputTolerance)
 
 USABLE = 0.9
 
@@ -70,15 +72,26 @@ class Candidates:
     def notes(self) -> list[str]:
         if not self.model.settings.allows_loss:
             return ["only lossless steps were tried, since lossy ones need `samples` and a `tolerance`"]
-        return [] if self.prepared.set_apart.count else [FEW_SAMPLES]
+        gate = self._gate(self.model.settings.tolerance, is_lossy=True)
+        implied = [
+            f"output `{name}` looks like class or token scores, so it was also held to a top-1 agreement of "
+            f"{IMPLIED_TOP1:g}. `min_top1_agreement` sets another"
+            for name in gate.precision
+            if gate.has_only_cosine(name)
+        ]
+        return [*([] if self.prepared.set_apart.count else [FEW_SAMPLES]), *implied]
 
     def comparison(self, steps: Steps, same_noise: bool = False) -> Comparison:
-        tolerance = self.model.settings.tolerance
-        if tolerance and any(step.is_lossy for step in steps):
-            tolerance = _with_reserve(tolerance)
-        traits = self._traits
-        random = [] if same_noise else [name for name, its in traits.items() if Trait.RANDOM in its]
-        return Comparison(lambda name: Limits.of(tolerance, precision_of(traits.get(name, NONE))), random)
+        tolerance, is_lossy = self.model.settings.tolerance, any(step.is_lossy for step in steps)
+        random = [] if same_noise else [name for name, its in self._traits.items() if Trait.RANDOM in its]
+        return self._gate(_with_reserve(tolerance) if tolerance and is_lossy else tolerance, is_lossy).comparison(
+            random
+        )
+
+    def _gate(self, tolerance: Tolerance | None, is_lossy: bool) -> Gate:
+        outputs = (each.name for each in self.prepared.file.model.graph.output)
+        precision = {name: precision_of(self._traits.get(name, NONE)) for name in outputs}
+        return Gate(tolerance, precision, self.prepared.judging.folder, implies_top1=is_lossy)
 
     def entries(self, target: Target) -> list[CandidateFile]:
         """The first has no transform."""
@@ -191,8 +204,12 @@ class Candidates:
             return traits_of(file.graph)
 
 
-def _with_reserve(tolerance: Tolerance) -> Tolerance:
+def _with_reserve(tolerance: T) -> T:
     """Another processor rounds a little differently, and a recorded choice must pass there too."""
-    errors = {name: limit * USABLE for name in ("rtol", "atol") if (limit := getattr(tolerance, name))}
-    cosine = {"min_cosine": 1 - (1 - tolerance.min_cosine) * USABLE} if tolerance.min_cosine else {}
-    return tolerance.model_copy(update=errors | cosine)
+    errors = ("rtol", "atol", "max_kl_divergence")
+    changes: dict[str, object] = {name: limit * USABLE for name in errors if (limit := getattr(tolerance, name))}
+    if tolerance.min_cosine:
+        changes["min_cosine"] = 1 - (1 - tolerance.min_cosine) * USABLE
+    if isinstance(tolerance, Tolerance):
+        changes["outputs"] = {name: x if x == "any" else _with_reserve(x) for name, x in tolerance.outputs.items()}
+    return tolerance.model_copy(update=changes)

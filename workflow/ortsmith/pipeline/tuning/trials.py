@@ -32,6 +32,7 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
     figures = {
         "max_error": verdict.max_error,
         "cosine": verdict.cosine,
+        "top1": verdict.top1,
         "accuracy": comparison.accuracy,
         "rejected": next(iter(comparison.problems), candidate.rejected),
     }
