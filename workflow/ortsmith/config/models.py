@@ -13,11 +13,8 @@ from pydantic import (
 from ortsmith.base.addresses import Address
 from ortsmith.base.keys import Sha256
 from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
-<<<<<<< HEAD
-from ortsmith.config.scenarios import Scenarios
-=======
 from ortsmith.config.preprocess import Preprocess
->>>>>>> 8cf0957 (Judge models by their task, and read images and sound)
+from ortsmith.config.scenarios import Scenarios
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
 from ortsmith.config.tolerance import Tolerance
 

@@ -94,12 +94,9 @@ def input_digests(settings: ModelSettings, where: str) -> dict[str, str]:
         digests["external data"] = key_of([file_digest(path) if os.path.isfile(path) else None for path in data])  # noqa: PTH113
     if settings.samples:
         digests["samples"] = samples_digest(settings.samples, where)
-<<<<<<< HEAD
     for name, scenario in settings.scenarios.items():
         if scenario.samples:
             digests[f"samples of {name}"] = samples_digest(scenario.samples, f"{where}.scenarios.{name}")
-=======
     for setting, path in settings.read_files.items():
         digests[setting] = file_digest(existing_file(path, f"{where}.{setting}"))
->>>>>>> 8cf0957 (Judge models by their task, and read images and sound)
     return digests
