@@ -3,6 +3,7 @@
 import runpy
 
 import numpy as np
+import pytest
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import StringTensorType
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -10,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from ortsmith.base.package import PROJECT
 from ortsmith.models.graph.sessions import onnxruntime
 from support.conversions import converted
+from support.judging import verdict_of
 
 MODELS = PROJECT / "models"
 
@@ -38,3 +40,14 @@ def test_the_converters_own_token_pattern_would_misread_russian():
 
     assert labels(MODELS / "langid.onnx") == list(pipeline.predict(russian)) == ["ru"]
     assert labels(default.SerializeToString()) != ["ru"]
+
+
+def test_scikit_learns_default_vectorizer_works_beyond_ascii(tmp_path):
+    texts = ["École été", "Жук жарко", "plain words"]
+    vectorizer = TfidfVectorizer().fit(texts)
+    asked = np.array(["ÉCOLE, ЖУК!", "ÉTÉ words ЖАРКО я"])
+    np.save(tmp_path / "text.npy", asked)
+    source = to_onnx(vectorizer, initial_types=[("text", StringTensorType([None]))], target_opset=18)
+    result = converted(tmp_path, source, samples=tmp_path / "text.npy")
+    assert result.expected()["variable"] == pytest.approx(vectorizer.transform(asked).toarray(), abs=1e-6)
+    assert verdict_of(result).status == "passed"

@@ -80,7 +80,6 @@ MODELS = {
     "custom operator, of the domain `my.ops`": model(NEG.replace("Neg", "my.ops.Mine"), imports=', "my.ops": 1'),
     "Erf.*no CPU kernel": model("g (double[2] x) => (double[2] y) { y = Erf(x) }"),
     "Convv.*cannot|cannot load.*Convv": model(NEG.replace("Neg", "Convv")),
-    "en_US.UTF-8.*`locale`": model("g (string[2] x) => (string[?] y) { y = StringNormalizer(x) }"),
     "`TreeEnsemble`.*opset 3": model(NEG.replace("Neg", "ai.onnx.ml.TreeEnsemble"), imports=', "ai.onnx.ml": 5'),
     "`base_values_as_tensor`.*float32": tree_with_tensor_attributes(),
     "training mode": model(

@@ -80,7 +80,12 @@ def test_quantization_needs_no_symbolic_shapes_and_leaves_no_litter(tmp_path, mo
     assert_close_but_changed(result)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "results", "samples"]
     assert [path.name for path in (tmp_path / "in").iterdir()] == ["m.onnx"]
-    assert {path.name for path in result.files.folder.iterdir() if path.is_dir()} == {"cases", "checks", "optimized"}
+    assert {path.name for path in result.files.folder.iterdir() if path.is_dir()} == {
+        "cases",
+        "checks",
+        "optimized",
+        "scenarios",
+    }
     assert capfd.readouterr() == ("", "")
 
 

@@ -73,6 +73,12 @@ def test_only_the_sensitive_node_stays_in_float(tmp_path):
     assert "cosine" in named(choice, "dynamic_int8").rejected
 
 
+def test_balancing_saves_a_node_with_a_moderate_outlier(tmp_path):
+    choice = search(tmp_path, with_an_outlier(gain=200), WheelRunner({"DynamicQuantizeMatMul": 0.5}))
+    assert [(step.name, step.kept_float) for step in choice.steps] == [("balance", ()), ("dynamic_int8", ())]
+    assert "cosine" in named(choice, "dynamic_int8").rejected
+
+
 @pytest.mark.parametrize(("needed", "found"), [(1, 1), (3, 3), (7, 7), (9, 10), (20, 20), (99, 20)])
 def test_few_more_nodes_than_needed_stay_in_float(needed, found):
     assert fewest(20, lambda count: count >= needed) == found

@@ -4,10 +4,12 @@ import os
 import shutil
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
+
+SMALLEST_LINKED = 2**22
 
 
 @contextmanager
@@ -35,6 +37,16 @@ def write_bytes(path: Path, content: bytes) -> None:
 def copy(source: Path, destination: Path) -> None:
     with atomic_path(destination) as scratch:
         shutil.copy(source, scratch)
+
+
+def link_or_copy(source: Path, destination: Path) -> None:
+    """A large file takes its space once, where the file system has hard links."""
+    with atomic_path(destination) as scratch:
+        if source.stat().st_size >= SMALLEST_LINKED:
+            with suppress(OSError):
+                scratch.hardlink_to(source)
+        if not scratch.exists():
+            shutil.copy(source, scratch)
 
 
 def remove(path: Path) -> None:

@@ -70,6 +70,8 @@ class ModelConvertSettings(Settings):
     """In place of `convert.level`."""
     leave_out: Annotated[tuple[str, ...], *one_or_more(str, min_length=0, split=True)] = ()
     """Optimizers of ONNX Runtime's that must not run on it, such as `GeluFusionL2`."""
+    allow_growth: bool = False
+    """Fold every constant, even if that makes the file larger. Each run then has less to compute."""
 
 
 class Variant(Settings):
@@ -135,7 +137,7 @@ class ModelSettings(Settings):
 
     @property
     def learns_from_samples(self) -> bool:
-        return self.allows_loss and any(step.auto or step.static_int8 for step in self.optimize)
+        return self.allows_loss and any(step.auto or step.static_int8 or step.balance for step in self.optimize)
 
     def variant(self, name: str) -> Self:
         changes = {setting: value for setting, value in self.variants[name] if value is not None}

@@ -18,7 +18,7 @@ from ortsmith.config.settings import Settings, one_or_more
 
 Objective = Literal["latency", "size"]
 Names = Annotated[tuple[str, ...], *one_or_more(str, min_length=0)]
-Weighted = Literal["MatMul", "Gemm", "Conv", "Gather", "Attention", "LSTM"]
+Weighted = Literal["MatMul", "Gemm", "Conv", "Gather", "Attention", "LSTM", "GRU", "RNN", "ConvTranspose"]
 
 INTERFACE = ("keep_outputs", "top_k", "fix_shapes", "fix_dimensions")
 
@@ -93,6 +93,8 @@ class Step(Settings):
     """Replaces spelled-out functions with cheaper operators."""
     fuse_transformer: bool | None = None
     """Fuses attention and layer normalization."""
+    balance: bool | None = None
+    """Evens out the inputs of matrix products, going by the samples, so that a later int8 step loses less."""
     dynamic_int8: Int8 | None = None
     static_int8: StaticInt8 | None = None
     weights_int8: Lossy | None = None

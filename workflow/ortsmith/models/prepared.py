@@ -38,8 +38,12 @@ class PreparedModel:
 def prepare_model(path: Path, model: PlannedModel, plan: Plan, cases: ConversionFolder, scratch: Path) -> PreparedModel:
     file = original = read_onnx_file(path, model.where, scratch)
     preflight(file, plan.families)
+    for change in file.changes:
+        log.warning("%s: %s.", model.where, change)
     own = model.settings.convert
-    file = guarded(replace(file, level=own.level).without(dict.fromkeys(own.leave_out, "")))
+    file = guarded(
+        replace(file, level=own.level, allows_growth=own.allow_growth).without(dict.fromkeys(own.leave_out, ""))
+    )
     for name in own.leave_out:
         if name not in OPTIMIZERS:
             log.warning(

@@ -17,6 +17,7 @@ from ortsmith.models.prepared import FEW_SAMPLES, PreparedModel
 from ortsmith.models.transforms.graphs import StepError
 from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.step_runner import StepRunner, reported
+from ortsmith.models.transforms.weights import float_share
 from ortsmith.plan.choices import Choices, Transformed
 from ortsmith.plan.plan import Plan, PlannedModel
 from ortsmith.plan.results import Results
@@ -47,18 +48,18 @@ def convert_transformed(
     if settings.auto and choices.undecided(model, plan):
         raise OrtsmithError(f"{results.choices(model.slug)} changed during the run. Run again.")
     explicit = settings.optimize[len(settings.interface_steps) :]
-    if any(step.static_int8 for step in explicit) and not prepared.set_apart.count:
+    if any(step.static_int8 or step.balance for step in explicit) and not prepared.set_apart.count:
         log.warning("%s: %s.", model.where, FEW_SAMPLES)
     step_runner = StepRunner(prepared.file, scratch, prepared.calibration.inputs)
     made: dict[str, tuple[str, OrtFile]] = {}
-    applied, converted = {}, {}
+    applied, converted, in_float = {}, {}, {}
     for name, planned in plan.targets.items():
         target = planned.target
         wanted = choices.targets[name].steps if settings.auto else explicit
         steps = tuple(step for step in wanted if TRANSFORMS[step.name].applies_to(target))
         with reported(model.where):
             if (key := key_of(steps, target.family)) in made:
-                files.copy(conversion.ort(made[key][0]), conversion.ort(name))
+                files.link_or_copy(conversion.ort(made[key][0]), conversion.ort(name))
             else:
                 path, graph = conversion.ort(name), step_runner.graph(steps, target.family)
                 write = partial(
@@ -70,5 +71,7 @@ def convert_transformed(
             write_optimized(graph, plan.config.convert, conversion.optimized / f"{model.slug}@{name}.onnx")
         files.write_text(conversion.operators(name), made[key][1].required.text)
         applied[name] = (*settings.interface_steps, *steps)
-    Transformed(steps=applied, choices=choices).write(conversion.transforms)
+        if any(step.is_lossy for step in steps):
+            in_float[name] = float_share(graph.model)
+    Transformed(steps=applied, float_share=in_float, choices=choices).write(conversion.transforms)
     return converted

@@ -92,6 +92,8 @@ class Transformed(Record):
 
     steps: dict[str, tuple[Step, ...]] = {}
     """By target."""
+    float_share: dict[str, float] = {}
+    """By target with a lossy step: the share of the weights that stay in float32."""
     choices: Choices = Choices()
 
     @classmethod

@@ -218,6 +218,8 @@ class ShippedModel(Record):
     """Digests of all that its conversion depended on."""
     steps: tuple[Step, ...] = ()
     """The transforms applied to it."""
+    float_share: float | None = None
+    """After a lossy step, the share of its weights that stay in float32."""
 
 
 class Manifest(Record):

@@ -276,5 +276,9 @@ class Draft:
     def copy(self, source: Path, public: Path) -> None:
         shutil.copy(source, self.at(public), follow_symlinks=False)
 
+    def share(self, source: Path, public: Path) -> None:
+        """For a file of a sealed folder. If an edit reaches it through the link, its job runs again."""
+        files.link_or_copy(source, self.at(public))
+
     def write_text(self, public: Path, text: str) -> None:
         self.at(public).write_text(text, encoding="utf-8")

@@ -49,6 +49,7 @@ class ModelSummary(Record):
     timings: tuple[Headline, ...] = ()
     """Of each scenario. `benchmark` is the first one's."""
     steps: tuple[Step, ...] = ()
+    float_share: float | None = None
     has_variants: bool = False
     """It is a variant, or the model that some are of."""
     choice: Choice | None = None
@@ -56,7 +57,8 @@ class ModelSummary(Record):
 
     @property
     def described_steps(self) -> str:
-        return describe_steps(self.steps)
+        left = "" if self.float_share is None else f", with {self.float_share:.0%} of the weights left in float32"
+        return describe_steps(self.steps) + left
 
     @property
     def notes(self) -> list[str]:
@@ -175,6 +177,7 @@ def _target_summary(results: Results, benchmarks: Benchmarks) -> TargetSummary:
             doubts=tuple(doubt.rstrip(".") for doubt in verification.doubts_about(slug)),
             verdict=verification.models.get(slug),
             steps=shipped.steps,
+            float_share=shipped.float_share,
             has_variants=shipped.name in varied,
             choice=Transformed.at(results.conversion(results.plan.models[slug]).transforms).choices.targets.get(target),
             benchmark=first.models[slug].trials[0].measurement if first else None,

@@ -79,7 +79,7 @@ class _Store:
     def _first(self, file: OnnxFile, scenario: ScenarioSettings) -> tuple[Values, list[str]]:
         """Inputs that the original model accepts, and which of them have a guessed size."""
         if scenario.samples:
-            samples = load_samples(scenario.samples, file, self.dropped, self._stepper)
+            samples = load_samples(scenario.samples, file, self.dropped, self._stepper, self.settings.preprocess)
             return next(given_cases(file, samples, self._session)).inputs, []
         if scenario.shapes:
             shapes = self._kept(scenario.shapes)

@@ -100,14 +100,6 @@ def _node_problems(node: onnx.NodeProto) -> Iterator[str]:
             )
     if node.op_type == "BatchNormalization" and (value("training_mode").i or len(node.output) > 1):
         yield "minimal builds cannot run `BatchNormalization` in training mode. Export the model in evaluation mode."
-    if node.op_type == "StringNormalizer" and not value("locale").s:
-        only_copies = value("case_change_action").s in (b"", b"NONE") and not value("stopwords").strings
-        if not (only_copies and value("is_case_sensitive").i):
-            yield (
-                "`StringNormalizer` names no locale, so it needs `en_US.UTF-8`, which phones and most containers "
-                "lack. Set its `locale` attribute to one that your devices have, such as `C.UTF-8`, or normalize "
-                "text before the model (in scikit-learn: `lowercase=False` and no stop words)."
-            )
 
 
 def check_nesting(file: OnnxFile) -> None:

@@ -13,6 +13,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.models import Level
 from ortsmith.models.graph.external_data import LFS_POINTER, external_bytes, save_with_data
 from ortsmith.models.graph.protos import all_graphs, all_tensors
+from ortsmith.models.graph.text import mend_text_nodes
 
 # Protobuf and FlatBuffers both address 2 GiB at most.
 MAX_BYTES = 2**31 - 1
@@ -49,6 +50,9 @@ class OnnxFile:
     """The optimizers that must not touch it, each with the reason, if the user is to be told one."""
     level: Level | None = None
     """In place of `convert.level`."""
+    allows_growth: bool = False
+    changes: tuple[str, ...] = ()
+    """How the working copy differs from the file in what it computes."""
 
     def without(self, optimizers: Mapping[str, str]) -> Self:
         return replace(self, left_out={**optimizers, **self.left_out})
@@ -83,10 +87,12 @@ def read_onnx_file(path: Path, where: str, scratch: Path) -> OnnxFile:
     is_old, is_large = model.ir_version < 4, embedded > LARGE_BYTES
     if is_old:
         _make_weights_constant(model)
-    loadable = scratch / "model.onnx" if is_old or is_large else path
+    changes = tuple(mend_text_nodes(model))
+    loadable = scratch / "model.onnx" if is_old or is_large or changes else path
     if loadable != path:
         save_with_data(model, path.parent, loadable, where)
-    return OnnxFile(where, loadable, _outline(model), embedded + external, loadable != path or external > 0)
+    has_data = loadable != path or external > 0
+    return OnnxFile(where, loadable, _outline(model), embedded + external, has_data, changes=changes)
 
 
 def _too_large(start: str, size: int) -> OrtsmithError:

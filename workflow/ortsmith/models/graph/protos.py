@@ -1,6 +1,7 @@
 """Walking all of a model: its subgraphs and local functions too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import onnx
 
@@ -36,3 +37,14 @@ def all_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
         yield from graph.initializer
     for node in all_nodes(model):
         yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
+
+
+def attribute(node: onnx.NodeProto, name: str, default: Any) -> Any:
+    return next((onnx.helper.get_attribute_value(each) for each in node.attribute if each.name == name), default)
+
+
+def keep(entries: Any, wanted: Callable[[Any], bool]) -> None:
+    """Filters a repeated field in place."""
+    for index in reversed(range(len(entries))):
+        if not wanted(entries[index]):
+            del entries[index]

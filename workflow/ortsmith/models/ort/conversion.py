@@ -17,6 +17,7 @@ from ortsmith.models.graph.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.graph.protos import all_nodes, subgraphs
 from ortsmith.models.graph.sessions import custom_libraries, onnxruntime, open_session, reason
+from ortsmith.models.ort.growth import save_small
 from ortsmith.models.ort.ort_file import OrtFile, read_ort_file
 from ortsmith.models.ort.reproducible import make_reproducible
 from ortsmith.plan.operators.features import check_available
@@ -96,8 +97,12 @@ def write_ort(
 
 def _save(file: OnnxFile, level: str, path: Path, entries: dict[str, str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
+
+    def save(source: Path) -> bool:
+        return bool(open_session(source, level, path, {**file.entries, **entries}))
+
     try:
-        isolated(lambda: bool(open_session(file.path, level, path, {**file.entries, **entries})))
+        isolated(lambda: save(file.path) if level == "disable" else save_small(file, path, save))
     except (RuntimeError, Stopped) as error:
         if "No space left on device" in str(error) or shutil.disk_usage(path.parent).free < SMALLEST_MOVED:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path)) from error

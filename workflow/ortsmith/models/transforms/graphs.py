@@ -13,12 +13,13 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, numpy_helper
 
 from ortsmith.base.errors import did_you_mean
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.graph.protos import all_graphs, all_nodes
+from ortsmith.models.graph.protos import all_graphs, all_nodes, attribute, keep, subgraphs
 from ortsmith.models.graph.sessions import open_session
 
 # Below these, a scale and the nodes to apply it cost more than they save.
 SMALLEST_WEIGHT, SMALLEST_CHANNEL = 64, 2
 AXES_AS_INPUT_OPSET = 13
+COMPUTED_IN_8_BITS = ("MatMul", "Gemm", "Attention", "LSTM", "Conv", "Gather")
 
 
 class StepError(Exception):
@@ -79,21 +80,13 @@ def check_nodes(model: ModelProto, names: Sequence[str]) -> None:
             raise StepError(f"`keep_float` names `{name}`, but there is no such node.{did_you_mean(name, known)}")
 
 
-def keep(entries: Any, wanted: Callable[[Any], bool]) -> None:
-    """Filters a repeated field in place."""
-    for index in reversed(range(len(entries))):
-        if not wanted(entries[index]):
-            del entries[index]
-
-
 def reads(node: NodeProto) -> Iterator[str]:
     """Its inputs, and all that its subgraphs read."""
     yield from node.input
-    for attribute in node.attribute:
-        if attribute.HasField("g"):
-            yield from (output.name for output in attribute.g.output)
-            for inner in attribute.g.node:
-                yield from reads(inner)
+    for body in subgraphs(node):
+        yield from (output.name for output in body.output)
+        for inner in body.node:
+            yield from reads(inner)
 
 
 def prune(graph: GraphProto) -> set[str]:
@@ -136,15 +129,17 @@ def add_constant(graph: GraphProto, name: str, value: NDArray[Any] | np.generic)
     return name
 
 
-def weighted_nodes(model: ModelProto) -> Iterator[tuple[GraphProto, NodeProto, TensorProto]]:
-    """Each node that multiplies by a float32 weight, or looks rows up in one."""
+def weighted_nodes(
+    model: ModelProto, operators: Collection[str] = COMPUTED_IN_8_BITS, position: int = 1
+) -> Iterator[tuple[GraphProto, NodeProto, TensorProto]]:
+    """Each node that multiplies by a float32 weight, at that `position`, or looks rows up in one."""
     inputs = {each.name for each in model.graph.input}
     everywhere = {each.name: each for graph in all_graphs(model) for each in graph.initializer}
     for graph in list(all_graphs(model)):
         weights = everywhere | {each.name: each for each in graph.initializer}
         for node in graph.node:
-            if node.op_type in ("MatMul", "Gemm", "Conv", "Attention", "LSTM") or _is_lookup(node):
-                weight = weights.get(node.input[weight_position(node)])
+            if node.op_type in operators and (node.op_type != "Gather" or _is_lookup(node)):
+                weight = weights.get(node.input[weight_position(node) and position])
                 is_fixed = weight and weight.name not in inputs and weight.data_type == TensorProto.FLOAT
                 if weight and is_fixed and _is_worth_quantizing(node, weight):
                     yield graph, node, weight
@@ -158,11 +153,7 @@ def channel_axis(node: NodeProto, weight: TensorProto) -> int:
     """The weight's axis that runs over the node's output channels, or over a table's rows."""
     if node.op_type in ("Conv", "Gather") or attribute(node, "transB", 0):
         return 0
-    return 1 if node.op_type == "LSTM" else len(weight.dims) - 1
-
-
-def attribute(node: NodeProto, name: str, default: Any) -> Any:
-    return next((onnx.helper.get_attribute_value(each) for each in node.attribute if each.name == name), default)
+    return 1 if node.op_type in ("LSTM", "GRU", "RNN", "ConvTranspose") else len(weight.dims) - 1
 
 
 def _is_worth_quantizing(node: NodeProto, weight: TensorProto) -> bool:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, defs, helper, numpy_helper, shape_inference
 
-from ortsmith.models.graph.protos import all_graphs, all_nodes, subgraphs
-from ortsmith.models.transforms.graphs import add_constant, attribute, opset_of, prune_all
+from ortsmith.models.graph.protos import all_graphs, all_nodes, attribute, subgraphs
+from ortsmith.models.transforms.graphs import add_constant, opset_of, prune_all
 
 # ONNX has no schema for these fused operators. All their floats are of one type, which may be float16.
 FUSED = {

@@ -1,8 +1,9 @@
 """Computing with 8-bit integers, through ONNX Runtime's quantizer."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 from onnx import ModelProto, helper, numpy_helper
 
@@ -11,8 +12,9 @@ from ortsmith.config.optimize import Int8, Objective
 from ortsmith.config.targets import Family
 from ortsmith.models.cases.values import Value, read_values
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.graph.protos import all_nodes
+from ortsmith.models.graph.protos import all_graphs, all_nodes
 from ortsmith.models.transforms.graphs import (
+    COMPUTED_IN_8_BITS,
     NoEffect,
     add_constant,
     channel_axis,
@@ -21,9 +23,17 @@ from ortsmith.models.transforms.graphs import (
     weighted_nodes,
 )
 from ortsmith.models.transforms.transform import Context, Transform
-from ortsmith.models.transforms.weights import NO_WEIGHTS, quantize_tables, split_gemms
+from ortsmith.models.transforms.weights import (
+    NO_WEIGHTS,
+    STORED_ONLY,
+    Rounded,
+    quantize_tables,
+    split_gemms,
+    store_in_8_bits,
+    tied_lookups,
+)
 
-DYNAMIC = ("MatMul", "Gemm", "Attention", "LSTM", "Conv", "Gather")
+DYNAMIC = (*COMPUTED_IN_8_BITS, *STORED_ONLY)
 STATIC = ("MatMul", "Gemm", "Conv", "Gather")
 
 
@@ -47,13 +57,14 @@ class DynamicInt8(_Int8):
         from onnxruntime import quantization  # slow to import
 
         before, operators = _weight_count(model), {*(options.operators or DYNAMIC)}
-        if "Gather" in operators:
-            quantize_tables(model, options.keep_float)
         signed, unsigned = (
             _chosen(model, operators - {"Conv", "Gather"}, options),
             _chosen(model, operators & {"Conv"}, options),
         )
         split_gemms(model)
+        tied = _ties(model)
+        if "Gather" in operators:
+            quantize_tables(model, {*options.keep_float, *tied})
         # ConvInteger has a kernel for unsigned weights only, with one scale. Those cannot overflow.
         for chosen, is_signed in ((signed, True), (unsigned, False)):
             if chosen:
@@ -69,13 +80,18 @@ class DynamicInt8(_Int8):
                     extra_options={"EnableSubgraph": True, "DefaultTensorType": onnx.TensorProto.FLOAT},
                 )
                 model = onnx.load(context.scratch / "int8.onnx")
-        if _weight_count(model) == before:
+        if "Gather" in operators and tied:
+            quantize_tables(model, options.keep_float, _of_products(model, tied))
+        stored = store_in_8_bits(model, operators & {*STORED_ONLY}, options.keep_float)
+        if not stored and _weight_count(model) == before:
             raise NoEffect(NO_WEIGHTS)
         return model
 
     def candidate(self, objective: Objective, file: OnnxFile) -> Int8:
-        """ConvInteger is slower than a float Conv."""
-        return Int8(operators=("MatMul", "Gemm", "Attention", "LSTM", "Gather"))
+        """ConvInteger is slower than a float Conv, and restoring weights adds work to every run."""
+        fast = ("MatMul", "Gemm", "Attention", "LSTM", "Gather")
+        present = {node.op_type for node in all_nodes(file.model)} if objective == "size" else set()
+        return Int8.model_validate({"operators": (*fast, *(each for each in STORED_ONLY if each in present))})
 
 
 class StaticInt8(_Int8):
@@ -87,11 +103,20 @@ class StaticInt8(_Int8):
         from onnxruntime import quantization  # slow to import
 
         operators = {*(options.operators or STATIC)} & {*STATIC}
-        tables = quantize_tables(model, options.keep_float) if "Gather" in operators else 0
+        stored_only = {*STORED_ONLY, "LSTM"}
+        tied = _ties(model) if "Gather" in operators else {}
+        tables = quantize_tables(model, {*options.keep_float, *tied}) if "Gather" in operators else 0
+
+        def finished(model: ModelProto) -> int:
+            shared = quantize_tables(model, options.keep_float, _of_products(model, tied)) if tied else 0
+            return shared + store_in_8_bits(
+                model, stored_only & {*(options.operators or stored_only)}, options.keep_float
+            )
+
         # Calibration sees only the values of the main graph.
         chosen = _chosen(model, operators - {"Gather"}, options) & {node.name for node in model.graph.node}
         if not chosen:
-            if tables:
+            if finished(model) + tables:
                 return model
             raise NoEffect("it finds no Conv, MatMul or Gemm with float32 weights outside If and Loop")
         _separate_by_axis(model)
@@ -114,7 +139,8 @@ class StaticInt8(_Int8):
             nodes_to_quantize=sorted(chosen),
             extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
         )
-        return onnx.load(context.scratch / "int8.onnx")
+        finished(model := onnx.load(context.scratch / "int8.onnx"))
+        return model
 
     def candidate(self, objective: Objective, file: OnnxFile) -> optimize.StaticInt8:
         return optimize.StaticInt8()
@@ -126,6 +152,21 @@ class _Reader:
 
     def get_next(self) -> dict[str, Value] | None:
         return next(self._cases, None)
+
+
+def _ties(model: ModelProto) -> dict[str, str]:
+    return {node.name: weight.name for _, node, weight in tied_lookups(model)}
+
+
+def _of_products(model: ModelProto, tied: Mapping[str, str]) -> dict[str, Rounded]:
+    """For each lookup, its table as the quantizer rounded it for the product."""
+    tensors = {each.name: each for graph in all_graphs(model) for each in graph.initializer}
+    found = {}
+    for lookup, name in tied.items():
+        if (columns := tensors.get(f"{name}_quantized")) and (scales := tensors.get(f"{name}_scale")):
+            rows = numpy_helper.to_array(columns).T
+            found[lookup] = rows, np.broadcast_to(numpy_helper.to_array(scales).reshape(-1, 1), (len(rows), 1))
+    return found
 
 
 def _chosen(model: ModelProto, kinds: Collection[str], options: Int8) -> set[str]:

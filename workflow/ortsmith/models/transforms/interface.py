@@ -7,8 +7,8 @@ from onnx import ModelProto, TensorProto, TensorShapeProto, ValueInfoProto, help
 
 from ortsmith.base.errors import did_you_mean
 from ortsmith.config import optimize
-from ortsmith.models.graph.protos import all_graphs
-from ortsmith.models.transforms.graphs import NoEffect, StepError, add_constant, keep, opset_of, prune, reads, unused
+from ortsmith.models.graph.protos import all_graphs, keep
+from ortsmith.models.transforms.graphs import NoEffect, StepError, add_constant, opset_of, prune, reads, unused
 from ortsmith.models.transforms.transform import Context, Transform
 
 K_AS_INPUT_OPSET = 10

@@ -12,7 +12,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 from ortsmith.config.optimize import Objective, Step
 from ortsmith.config.targets import Target, host_target
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.graph.protos import all_graphs, all_nodes
+from ortsmith.models.graph.protos import all_graphs, all_nodes, attribute
 from ortsmith.models.ort.conversion import write_ort
 from ortsmith.models.ort.ort_file import OrtFile
 from ortsmith.models.transforms.graphs import (
@@ -20,7 +20,6 @@ from ortsmith.models.transforms.graphs import (
     NoEffect,
     StepError,
     add_constant,
-    attribute,
     opset_of,
     prune_all,
     replace_nodes,

@@ -64,7 +64,7 @@ class StepRunner:
                 result = transform.apply(model, step.options, Context(folder, self._calibration))
                 onnx.save(result, folder / "result.onnx")
             made = read_onnx_file(folder / "result.onnx", self.file.where, folder)
-            made = replace(made, left_out=source.left_out, level=source.level)
+            made = replace(made, left_out=source.left_out, level=source.level, allows_growth=source.allows_growth)
             self._made[key] = made.without({transform.undone_by: ""} if transform.undone_by else {})
             preflight(self._made[key], ())
         return self._made[key] if steps else self.file

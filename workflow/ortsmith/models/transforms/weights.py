@@ -1,22 +1,23 @@
 """Steps that store weights in fewer bits, and need no calibration."""
 
-from collections.abc import Collection, Container
+import math
+from collections.abc import Collection, Container, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from ortsmith.config.optimize import Int4, Lossy, Objective
+from ortsmith.config.optimize import Lossy, Objective, Weighted
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.graph.protos import all_graphs
+from ortsmith.models.graph.protos import all_graphs, attribute
+from ortsmith.models.graph.weights import is_transposed, weights_of
 from ortsmith.models.transforms.graphs import (
     NoEffect,
     add_constant,
-    attribute,
     channel_axis,
-    import_contrib,
+    opset_of,
     prune_all,
     replace_nodes,
     weighted_nodes,
@@ -24,13 +25,17 @@ from ortsmith.models.transforms.graphs import (
 from ortsmith.models.transforms.half import halve
 from ortsmith.models.transforms.shape_arithmetic import ShapeArithmetic
 from ortsmith.models.transforms.transform import Context, Transform
-from ortsmith.plan.operators.required import CONTRIB
 
 NO_WEIGHTS = "it finds no float32 weight that it can quantize"
-INT8_ARITHMETIC = 4
+# ONNX Runtime has no kernel that computes these in 8 bits.
+STORED_ONLY = ("GRU", "RNN", "ConvTranspose")
+RECURRENT = ("GRU", "LSTM", "RNN")
+PER_AXIS_OPSET = 13
+
+Rounded = tuple[NDArray[np.int8], NDArray[np.float32]]
 
 
-def rounded(weight: NDArray[Any], axis: int, largest: int = 127) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def rounded(weight: NDArray[Any], axis: int, largest: int = 127) -> Rounded:
     """The integers, and a scale for each index along the axis, shaped to multiply them."""
     others = tuple(each for each in range(weight.ndim) if each != axis)
     scales = np.abs(weight).max(others, keepdims=True) / np.float32(largest)
@@ -38,8 +43,24 @@ def rounded(weight: NDArray[Any], axis: int, largest: int = 127) -> tuple[NDArra
     return np.rint(weight / scales).astype(np.int8), scales
 
 
-def quantize_tables(model: ModelProto, kept: Collection[str]) -> int:
-    """Gives each row of an embedding table its own scale. ONNX Runtime's quantizer has one for the whole table."""
+def tied_lookups(model: ModelProto) -> list[tuple[GraphProto, NodeProto, TensorProto]]:
+    """Each lookup in a table that a MatMul reads transposed, with that MatMul's weight."""
+    found = list(weighted_nodes(model))
+    products = {weight.name: weight for _, node, weight in found if node.op_type == "MatMul"}
+    return [
+        (graph, node, twin)
+        for graph, node, table in found
+        if node.op_type == "Gather"
+        for twin in [next((each for each in products.values() if is_transposed(each, table)), None)]
+        if twin
+    ]
+
+
+def quantize_tables(model: ModelProto, kept: Collection[str], given: Mapping[str, Rounded] = {}) -> int:
+    """Gives each row of an embedding table its own scale. ONNX Runtime's quantizer has one for the whole table.
+
+    `given` holds, by lookup, integers that a product has too, so that one copy is saved.
+    """
     tables = {node.name: each for _, node, each in weighted_nodes(model) if node.op_type == "Gather"}
     stored: set[tuple[int, str]] = set()
 
@@ -49,7 +70,7 @@ def quantize_tables(model: ModelProto, kept: Collection[str]) -> int:
         table, indices, output = tables[node.name], node.input[1], node.output[0]
         if (id(graph), table.name) not in stored:
             stored.add((id(graph), table.name))
-            rows, scales = rounded(numpy_helper.to_array(table), 0)
+            rows, scales = given.get(node.name) or rounded(numpy_helper.to_array(table), 0)
             add_constant(graph, f"{table.name}/rows", rows)
             add_constant(graph, f"{table.name}/scales", scales)
         return [
@@ -63,6 +84,40 @@ def quantize_tables(model: ModelProto, kept: Collection[str]) -> int:
     count = sum(replace_nodes(graph, partial(lookup, graph)) for graph in graphs)
     prune_all(model)
     return count
+
+
+def store_in_8_bits(model: ModelProto, operators: Collection[str], kept: Collection[str]) -> int:
+    """These operators still compute in float, on weights that each run restores."""
+    restored: set[tuple[int, str]] = set()
+    for position in (2, 1):
+        chosen = [each for each in operators if position == 1 or each in RECURRENT]
+        for graph, node, weight in list(weighted_nodes(model, chosen, position)):
+            if node.name in kept:
+                continue
+            axis = channel_axis(node, weight)
+            name = node.input[position] = f"{weight.name}/{axis}"
+            if (id(graph), name) in restored:
+                continue
+            restored.add((id(graph), name))
+            integers, scales = rounded(numpy_helper.to_array(weight), axis)
+            is_per_axis = opset_of(model) >= PER_AXIS_OPSET
+            stored = add_constant(graph, f"{name}/int8", integers)
+            factors = add_constant(graph, f"{name}/scales", scales.ravel() if is_per_axis else scales)
+            if is_per_axis:
+                graph.node.insert(0, helper.make_node("DequantizeLinear", [stored, factors], [name], axis=axis))
+            else:
+                graph.node.insert(0, helper.make_node("Mul", [f"{name}/unscaled", factors], [name]))
+                graph.node.insert(0, helper.make_node("Cast", [stored], [f"{name}/unscaled"], to=TensorProto.FLOAT))
+    prune_all(model)
+    return len(restored)
+
+
+def float_share(model: ModelProto) -> float:
+    """Of the elements of its weights. Biases and scales are vectors, and do not count."""
+    weights = [each.tensor for each in weights_of(model) if sum(size > 1 for size in each.tensor.dims) > 1]
+    counts = [(math.prod(each.dims) * (1 + each.name.endswith("/int4")), each.data_type) for each in weights]
+    total = sum(count for count, _ in counts)
+    return sum(count for count, kind in counts if kind == TensorProto.FLOAT) / total if total else 0
 
 
 def split_gemms(model: ModelProto) -> None:
@@ -90,101 +145,17 @@ class WeightsInt8(Transform):
     name = "weights_int8"
     needs_folding = True
     phase = "lossy"
-    lowest_opset = 13  # for a scale for each channel
+    lowest_opset = PER_AXIS_OPSET  # for a scale for each channel
 
     def apply(self, model: ModelProto, options: Lossy, context: Context) -> ModelProto:
         count = quantize_tables(model, options.keep_float)
-        restored: set[tuple[int, str]] = set()
-        for graph, node, weight in list(weighted_nodes(model)):
-            if node.op_type == "Gather" or node.name in options.keep_float:
-                continue
-            axis = channel_axis(node, weight)
-            name = node.input[1] = f"{weight.name}/{axis}"
-            if (id(graph), name) not in restored:
-                restored.add((id(graph), name))
-                integers, scales = rounded(numpy_helper.to_array(weight), axis)
-                inputs = [
-                    add_constant(graph, f"{name}/int8", integers),
-                    add_constant(graph, f"{name}/scales", scales.ravel()),
-                ]
-                graph.node.insert(0, helper.make_node("DequantizeLinear", inputs, [name], axis=axis))
-        if not count + len(restored):
+        if not count + store_in_8_bits(model, {*get_args(Weighted)} - {"Gather"}, options.keep_float):
             raise NoEffect(NO_WEIGHTS)
-        prune_all(model)
         return model
 
     def candidate(self, objective: Objective, file: OnnxFile) -> Lossy | None:
         """It adds work to every run."""
         return Lossy() if objective == "size" else None
-
-
-class WeightsInt4(Transform):
-    name = "weights_int4"
-    needs_folding = True
-    phase = "lossy"
-
-    def apply(self, model: ModelProto, options: Int4, context: Context) -> ModelProto:
-        """ONNX Runtime's own quantizer for this has changed its name and its dependencies between releases."""
-        count = quantize_tables(model, options.keep_float)
-        split_gemms(model)
-        chosen = {
-            node.name: weight
-            for _, node, weight in weighted_nodes(model)
-            if node.op_type == "MatMul" and len(weight.dims) == 2 and node.name not in options.keep_float
-        }
-        stored: dict[tuple[int, str], list[str]] = {}
-
-        def product(graph: GraphProto, node: NodeProto) -> list[NodeProto] | None:
-            if (weight := chosen.get(node.name)) is None:
-                return None
-            if (key := (id(graph), weight.name)) not in stored:
-                parts = _in_blocks(numpy_helper.to_array(weight), options.block_size)
-                stored[key] = [add_constant(graph, f"{node.output[0]}/{name}", part) for name, part in parts.items()]
-            sizes: dict[str, Any] = {
-                "K": weight.dims[0],
-                "N": weight.dims[1],
-                "bits": 4,
-                "block_size": options.block_size,
-            }
-            inputs = [node.input[0], *stored[key]]
-            return [
-                helper.make_node(
-                    "MatMulNBits",
-                    inputs,
-                    node.output,
-                    node.name,
-                    domain=CONTRIB,
-                    accuracy_level=INT8_ARITHMETIC,
-                    **sizes,
-                )
-            ]
-
-        graphs = list(all_graphs(model))
-        if not count + sum(replace_nodes(graph, partial(product, graph)) for graph in graphs):
-            raise NoEffect(NO_WEIGHTS)
-        prune_all(model)
-        import_contrib(model)
-        return model
-
-    def candidate(self, objective: Objective, file: OnnxFile) -> Int4:
-        return Int4()
-
-
-def _in_blocks(weight: NDArray[Any], size: int) -> dict[str, NDArray[Any]]:
-    """MatMulNBits's inputs, in order. Each column is cut into blocks, each with a scale and a zero point."""
-    blocks = np.pad(weight.T, ((0, 0), (0, -len(weight) % size))).reshape(weight.shape[1], -1, size)
-    lowest, highest = blocks.min(-1, keepdims=True, initial=0), blocks.max(-1, keepdims=True, initial=0)
-    scales = (highest - lowest) / np.float32(15)
-    scales[scales == 0] = 1
-    zeros = np.rint(-lowest / scales)
-    levels = np.clip(np.rint(blocks / scales) + zeros, 0, 15)
-    return {"int4": _paired(levels), "scales": scales.ravel(), "zeros": _paired(zeros[..., 0]).ravel()}
-
-
-def _paired(levels: NDArray[Any]) -> NDArray[np.uint8]:
-    """Two to a byte along the last axis, the first in the low half."""
-    even = np.pad(levels.astype(np.uint8), [(0, 0)] * (levels.ndim - 1) + [(0, levels.shape[-1] % 2)])
-    return np.asarray(even[..., 0::2] | even[..., 1::2] << 4, np.uint8)
 
 
 class Fp16(Transform):

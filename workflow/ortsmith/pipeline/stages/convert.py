@@ -83,7 +83,7 @@ def _convert(
         if converted and not differs_by_family(file):
             converted[family] = converted[families[0]]
             check_available(converted[family][1].required, [family], file.where)
-            files.copy(conversion.ort(families[0]), path)
+            files.link_or_copy(conversion.ort(families[0]), path)
         else:
             write = partial(write_ort, settings=settings, family=family, path=path)
             converted[family] = family, prepared.prover.prove(file, family, write, path, conversion.checks(family))

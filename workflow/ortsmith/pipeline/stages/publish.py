@@ -27,7 +27,7 @@ def publish(job: Job) -> None:
     _withdraw(results, lost_a_model=any(path not in copies for path in ledger.files()))
     with ledger.replacing() as draft:
         for destination, source in copies.items():
-            draft.copy(source, destination)
+            draft.share(source, destination)
 
     ids = {model.id for model in job.plan.models.values()}
     files.keep_only(results.conversions, ids)

@@ -36,7 +36,7 @@ def ship(job: Job) -> None:
         for destination, path in results.attachments(target).items():
             draft.copy(path, destination)
         for model in job.plan.models.values():
-            draft.copy(results.conversion(model).ort(model.ort_name(shipment.target)), shipped.model(model.slug))
+            draft.share(results.conversion(model).ort(model.ort_name(shipment.target)), shipped.model(model.slug))
         ship_formats(shipment, draft)
         ship_readme(shipment, draft)
         draft.write_text(shipped.operators, shipment.requirement.operators)
@@ -70,6 +70,7 @@ def describe_shipped(shipment: Shipment, shipped: ShippedFolder) -> Manifest:
     models = {}
     for slug, model in shipment.plan.models.items():
         converted = ConvertedModel.read(results.conversion(model).record)
+        transformed = Transformed.at(results.conversion(model).transforms)
         models[slug] = ShippedModel(
             name=model.name,
             file=shipped.model(slug).relative_to(shipped.folder).as_posix(),
@@ -77,7 +78,8 @@ def describe_shipped(shipment: Shipment, shipped: ShippedFolder) -> Manifest:
             original_sha256=converted.sha256,
             original_bytes=converted.original_bytes,
             inputs=model.ingredients,
-            steps=Transformed.at(results.conversion(model).transforms).steps.get(shipment.name, ()),
+            steps=transformed.steps.get(shipment.name, ()),
+            float_share=transformed.float_share.get(shipment.name),
         )
     digests = tree_digests(shipped.folder)
     return Manifest(

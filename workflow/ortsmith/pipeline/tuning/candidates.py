@@ -19,6 +19,7 @@ from ortsmith.models.cases.rollouts import repeat_rollouts
 from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values
+from ortsmith.models.graph.protos import all_nodes
 from ortsmith.models.graph.sessions import reason
 from ortsmith.models.origin.fetch import model_file
 from ortsmith.models.ort.graph import opened
@@ -38,6 +39,7 @@ Steps = tuple[Step, ...]
 T = TypeVar("T", bound=OutputTolerance)
 
 USABLE = 0.9
+BALANCE = Step(balance=True)
 
 log = logging.getLogger(__name__)
 
@@ -144,11 +146,18 @@ class Candidates:
         return [Step(**{name: its}) for name, its in options.items() if its is not None]
 
     def _whole_then_mixed(self, base: Steps, step: Step, target: Target) -> Iterator[CandidateFile]:
-        """If the whole model is out of tolerance, its most sensitive nodes stay in float."""
+        """If the whole model is out of tolerance, it is balanced. Next, its most sensitive nodes stay in float."""
         entry = self.entry((*base, step), target)
         yield self._with_calibration_verdict(entry)
         if not entry.ort or not TRANSFORMS[step.name].ranks_nodes or self._is_promising(entry):
             return
+        if step.static_int8 and self._dynamic_suffices(target):
+            return
+        if (balanced := self.entry((*base, BALANCE, step), target)).ort:
+            yield self._with_calibration_verdict(balanced)
+            if self._is_promising(balanced):
+                return
+            base, entry = (*base, BALANCE), balanced
         ranked = self._ranking(entry.steps, target)
 
         def keeping(count: int) -> CandidateFile:
@@ -157,6 +166,13 @@ class Candidates:
         if len(ranked) > 1:
             count = fewest(len(ranked) - 1, lambda count: self._is_promising(keeping(count)))
             yield self._with_calibration_verdict(keeping(count))
+
+    def _dynamic_suffices(self, target: Target) -> bool:
+        """Fixed ranges gain little over it without convolutions, and each further try is slow."""
+        if any(node.op_type == "Conv" for node in all_nodes(self.prepared.file.model)):
+            return False
+        dynamic = (each for each in self._entries.values() if each.steps and each.steps[-1].dynamic_int8)
+        return any(each is self.entry(each.steps, target) and self._is_promising(each) for each in list(dynamic))
 
     def _ranking(self, steps: Steps, target: Target) -> list[str]:
         step, model = (
