@@ -56,7 +56,8 @@ def bytes_of(tensor: TensorProto) -> int:
 
 def new_name(model: ModelProto, name: str) -> str:
     """No value's name starts with it."""
-    taken = {each.name for graph in all_graphs(model) for each in (*graph.initializer, *graph.input)}
+    taken = {each.name for graph in all_graphs(model) for each in graph.initializer}
+    taken.update(each.name for graph in all_graphs(model) for each in graph.input)
     taken.update(output for node in all_nodes(model) for output in node.output)
     while any(each.startswith(name) for each in taken):
         name += "_"
