@@ -4,6 +4,7 @@ import json
 import shutil
 
 import numpy as np
+import onnx
 import pytest
 
 from ortsmith.base import files
@@ -91,6 +92,21 @@ def test_a_dry_run_shows_the_mending_and_changes_nothing(workspace):
     assert before.items() <= tree_digests(workspace.results).items()
     assert "required_operators.config: edited after ortsmith wrote it" in workspace.run()
     workspace.assert_matches(*workspace.seed())
+
+
+def test_a_large_model_is_stored_once_and_still_restored_after_an_edit(workspace):
+    path = workspace.put_model("m")
+    padded = onnx.load(path)
+    padded.graph.node[0].doc_string = "x" * files.SMALLEST_LINKED
+    onnx.save(padded, path)
+    workspace.build()
+    shipped = workspace.results / HOST / "models/m.ort"
+    assert shipped.samefile(*workspace.results.glob(".work/models/m-*/x86.ort"))
+    whole = shipped.read_bytes()
+    with shipped.open("r+b") as file:
+        file.write(b"edited")
+    assert "m.ort: edited after ortsmith wrote it" in workspace.run("build")
+    assert shipped.read_bytes() == whole
 
 
 def test_results_whose_ledgers_are_of_an_earlier_release_are_taken_over(workspace):

@@ -11,7 +11,7 @@ from ortsmith.models.origin.discover import input_digests
 from ortsmith.plan.conversion import ConversionFolder, OutputRoles
 from support.conversions import converted, model, plan_of
 from support.judging import verdict_of
-from support.networks import convolutional, dense
+from support.networks import convolutional, dense, save_samples, weights
 
 # Like a language model's: a large common offset, which is all that a cosine sees.
 LOGITS = np.array([[-100, -101, -105, -110]], np.float32)
@@ -136,3 +136,25 @@ def test_a_metric_of_the_users_judges_and_is_part_of_the_key(tmp_path):
 def test_a_tolerance_that_does_not_fit_is_refused_at_conversion(tmp_path, tolerance, message):
     with pytest.raises(OrtsmithError, match=message):
         converted(tmp_path, dense(8), tolerance=tolerance)
+
+
+def test_a_quantized_detector_passes_though_it_keeps_other_boxes(tmp_path):
+    source = model(
+        """g (float[1, 64] x) => (float[n, 4] boxes) {
+            logits = MatMul(x, w)  row = Unsqueeze(logits, zero)  all = Unsqueeze(anchors, zero)
+            picks = NonMaxSuppression(all, row, most, half, half)  kept = Gather<axis = 1>(picks, two)
+            boxes = Gather(anchors, kept) }""",
+        w=weights(200, 64).T,
+        anchors=np.array([[20 * n, 0, 20 * n + 10, 10] for n in range(200)], np.float32),
+        zero=[0],
+        two=2,
+        most=[200],
+        half=np.float32([0.5]),
+    )
+    tolerance = {"boxes": {"output": "boxes"}}
+    samples = save_samples(tmp_path / "samples", source)
+    result = converted(tmp_path, source, samples=samples, tolerance=tolerance, optimize="dynamic_int8")
+    assert verdict_of(result, name="linux-x86_64", tolerance={"min_cosine": 0}).status == "failed"
+    verdict = verdict_of(result, name="linux-x86_64", tolerance=tolerance, is_lossy=True)
+    assert verdict.status == "passed"
+    assert 0.9 < verdict.measures["matched boxes"] < 1

@@ -18,6 +18,8 @@ from ortsmith.models.graph.sessions import open_session
 
 # Below these, a scale and the nodes to apply it cost more than they save.
 SMALLEST_WEIGHT, SMALLEST_CHANNEL = 64, 2
+# Shorter rows are no embeddings, but such things as a detector's anchors, which must stay exact.
+SHORTEST_ROW = 8
 AXES_AS_INPUT_OPSET = 13
 COMPUTED_IN_8_BITS = ("MatMul", "Gemm", "Attention", "LSTM", "Conv", "Gather")
 
@@ -160,7 +162,7 @@ def _is_worth_quantizing(node: NodeProto, weight: TensorProto) -> bool:
     size = math.prod(weight.dims)
     if len(weight.dims) < 2 or size < SMALLEST_WEIGHT:
         return False
-    return size // weight.dims[channel_axis(node, weight)] >= SMALLEST_CHANNEL
+    return size // weight.dims[channel_axis(node, weight)] >= (SHORTEST_ROW if _is_lookup(node) else SMALLEST_CHANNEL)
 
 
 def _is_lookup(node: NodeProto) -> bool:
