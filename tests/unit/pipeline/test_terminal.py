@@ -12,13 +12,18 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.config.schema import Config
+from ortsmith.config.targets import TARGETS
+from ortsmith.formats.shipping import bundles
 from ortsmith.models.cases.values import write_values
 from ortsmith.pipeline import failures
+from ortsmith.pipeline.publishing.ledger import Ledger
 from ortsmith.pipeline.reporting import write_failed
 from ortsmith.pipeline.stages.verify import verify
 from ortsmith.pipeline.terminal.messages import Sender, mailbox
 from ortsmith.pipeline.terminal.watcher import Watcher
 from ortsmith.plan.failure import Failure
+from ortsmith.plan.manifest import Verification
 from support.shipments import make_shipment
 
 
@@ -125,6 +130,19 @@ def test_a_model_that_fails_verification_is_reported_beside_one_that_passed(tmp_
     page = results.report.read_text()
     assert "do not ship" in page and "&lt;bad&gt;" in page and "<bad>" not in page
     assert not results.session_settings.exists() and not results.report_stamp.exists()
+
+
+@pytest.mark.parametrize("status", ["failed", "proxy"])
+def test_the_archive_of_a_target_that_failed_is_withdrawn(tmp_path, status):
+    config = Config.model_validate({"targets": "android-x86", "build": {"formats": "aar"}})
+    shipment = make_shipment(tmp_path, target=TARGETS["android-x86"], config=config)
+    results, aar = shipment.results, bundles(shipment.results)[0]
+    with Ledger.of_bundles(results).replacing() as draft:
+        draft.write_text(aar, "an archive")
+    files.write_text(results.ship_stamp(shipment.target), "")
+    shipment.manifest.model_copy(update={"verification": Verification(status=status)}).write(shipment.shipped.manifest)
+    write_failed(results, [Failure(message="some job failed", log=tmp_path)])
+    assert aar.exists() == (status != "failed")
 
 
 def test_each_model_of_a_batch_gets_its_own_cause(tmp_path):

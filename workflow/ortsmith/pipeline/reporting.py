@@ -12,8 +12,10 @@ from ortsmith.evaluation.report.markdown import render_markdown
 from ortsmith.evaluation.report.page import render_page
 from ortsmith.evaluation.report.summary import Summary, summarize
 from ortsmith.evaluation.report.table import print_summary
+from ortsmith.formats.registry import formats_of
 from ortsmith.pipeline.publishing.ledger import Ledger
 from ortsmith.plan.failure import Failure
+from ortsmith.plan.manifest import Manifest
 from ortsmith.plan.plan import PlannedModel
 from ortsmith.plan.results import Draft, Results, clear_stamps
 
@@ -49,9 +51,20 @@ def write_failed(results: Results, failures: Sequence[Failure]) -> None:
         unbuilt=tuple(target for target in plan.targets if target not in shipped),
         models={} if shipped else states,
     )
+    _withdraw_unfit_bundles(results, shipped)
     clear_stamps(results.report_stamp)  # or undoing the bad change would leave this report standing
     with Ledger.of_reports(results).amending() as draft:
         write_summaries(results, summarize(results, timings).model_copy(update={"failed": failed}), timings, draft)
+
+
+def _withdraw_unfit_bundles(results: Results, shipped: Sequence[str]) -> None:
+    """An archive carries no verdict, and Gradle would take it unasked."""
+    bundled = (
+        name for name in shipped if any(each.bundles(results) for each in formats_of(results.plan.targets[name]))
+    )
+    if any(Manifest.read(results.shipped(name).manifest).verification.status == "failed" for name in bundled):
+        clear_stamps(results.bundle_stamp)
+        Ledger.of_bundles(results).withdraw()
 
 
 def _is_within(message: str, causes: str) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ortsmith.base.errors import OrtsmithError
 from ortsmith.pipeline import failures, reporting
 from ortsmith.pipeline.terminal.screen import Screen
 from ortsmith.plan.failure import Failure
@@ -32,7 +31,7 @@ def after_failure(
         if not results.report_stamp.exists():
             reporting.write_failed(results, found)
         reporting.print_closing(results)
-    except (OrtsmithError, OSError) as error:
+    except Exception as error:  # nothing may keep the failures from being printed
         screen.say(f"There is no report of this run: {error}", "yellow")
     for failure in {failure.message: failure for failure in found}.values():
         screen.say(str(failure), "red")

@@ -39,7 +39,7 @@ class Jobs:
         self.screen.count(0, counts["total"])
         self.running: dict[int, Running] = {}
         self.receivers: dict[Path, Receiver] = {}
-        self.left = Counter[Stage | None]()
+        self.left = Counter[Stage]()
         for rule, count in counts.items():
             self.left[stage_of(rule)] += count
         self.units = Counter[Stage]()
@@ -50,7 +50,8 @@ class Jobs:
         self.listener.start()
 
     def begin(self, number: int, rule: str, wildcards: Mapping[str, str], logs: list[str]) -> None:
-        if stage := stage_of(rule):
+        if logs:  # a rule that only names a goal has none
+            stage = stage_of(rule)
             subject, units = subject_of(wildcards, self.results.plan)
             with self.lock:
                 job = Running(stage, subject, units, Path(logs[0]), self.screen.add(stage.doing.format(subject)))
@@ -65,9 +66,10 @@ class Jobs:
         if stage.unit:
             self.left[stage] -= 1
             self.units[stage] += job.units
-            if self.left[stage] > 0:
+            # The merge reveals more jobs, which Snakemake does not count by rule.
+            if self.left[stage] > 0 or any(other.stage == stage for other in self.running.values()):
                 return
-            subject, started = counted(self.units[stage], stage.unit), self.started[stage]
+            subject, started = counted(self.units.pop(stage), stage.unit), self.started.pop(stage)
         if stage.done and self.shows_stages:
             self.screen.say(f"{stage.done.format(subject)} in {duration(time.monotonic() - started)}")
 

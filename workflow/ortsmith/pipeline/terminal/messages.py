@@ -26,11 +26,17 @@ def mailbox(results: Results, log: Path) -> Path:
     return results.messages / key_of(str(log))
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """That a tool is being fetched or installed is what its stage already says."""
+    is_plain = record.levelno == logging.INFO and not record.name.startswith("ortsmith.tools.")
+    return is_plain or record.levelno > logging.INFO or hasattr(record, "progress")
+
+
 class Sender(logging.FileHandler):
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         super().__init__(path, "a", encoding="utf-8")
-        self.addFilter(lambda record: record.levelno >= logging.INFO or hasattr(record, "progress"))
+        self.addFilter(_is_news)
 
     def format(self, record: logging.LogRecord) -> str:
         return json.dumps(Message(record.levelno, redacted(record.getMessage()), getattr(record, "progress", None)))

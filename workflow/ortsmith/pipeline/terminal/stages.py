@@ -19,7 +19,7 @@ class Stage(NamedTuple):
 CONVERT = Stage("Converting {}", "Converted {}", "model")
 STAGES = {
     "mend": Stage("Checking the results", ""),
-    "environment": Stage("Preparing the {} environment", ""),
+    "environment": Stage("Preparing the {} environment", "Prepared {}", "environment"),
     "fetch": Stage("Fetching", "Fetched all that a run needs"),
     "fetch_model": Stage("Fetching {}", "Fetched {}", "model"),
     "fetch_source": Stage("Fetching ONNX Runtime", "Prepared ONNX Runtime's source"),
@@ -42,9 +42,8 @@ STAGES = {
 }
 
 
-def stage_of(rule: str) -> Stage | None:
-    """None for a rule that only names a goal."""
-    return STAGES.get(re.sub(r"_\d+$", "", rule))
+def stage_of(rule: str) -> Stage:
+    return STAGES.get(re.sub(r"_\d+$", "", rule), Stage(rule, ""))
 
 
 def subject_of(wildcards: Mapping[str, str], plan: Plan) -> tuple[str, int]:

@@ -35,7 +35,7 @@ class Watcher(logging.Handler):
     def _is_left_to_snakemake(self, record: logging.LogRecord) -> bool:
         self._notice_start(record)
         if not self.is_alone:
-            return True
+            return not str(record.msg).startswith("Assuming unrestricted shared filesystem")
         return not self.jobs and (record.levelno > logging.INFO or str(record.msg).startswith("Nothing to be done"))
 
     def _notice_start(self, record: logging.LogRecord) -> None:
@@ -77,6 +77,7 @@ class Watcher(logging.Handler):
             self.jobs.screen.say(str(record.msg), "yellow")
         elif str(record.msg).startswith("Terminating processes on user request"):
             self.is_interrupted = True
+            self.jobs.shows_stages = False
 
     def close(self) -> None:
         """Snakemake closes its handlers after its last word, however the run ended."""
