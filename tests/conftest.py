@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.caches import without_builds
+from support.debian import unpack_packages
 from support.precisions import write_models
 from support.real import RealProject
 
@@ -43,3 +44,8 @@ def both_targets(default_project, tmp_path_factory):
     project = RealProject.create(folder, default_project.cache, models=models, targets=targets)
     project.run()
     return project
+
+
+@pytest.fixture(scope="session")
+def qemu_x86(tmp_path_factory):
+    return unpack_packages(["qemu-user-static"], tmp_path_factory.mktemp("qemu")) / "usr/bin/qemu-x86_64-static"

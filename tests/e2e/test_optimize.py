@@ -3,9 +3,9 @@
 import json
 import shutil
 
+import onnxruntime
 import pytest
 
-from ortsmith.models.ort.ort_file import read_ort_file
 from ortsmith.plan.choices import Choices
 from support.conversions import save
 from support.networks import TOLERANCE, convolutional, dense, save_samples, with_an_outlier
@@ -25,7 +25,7 @@ def project(default_project, tmp_path_factory):
     int8 = {"optimize": "dynamic_int8", "tolerance": TOLERANCE}
     models = {
         "langid": default_project.settings["models"]["langid"],  # for the default build's features, and so its objects
-        "blocked": entry("blocked", convolutional(), optimize="nchwc"),
+        "stored": entry("stored", convolutional(), optimize="nchwc", variants={"any": {"optimize": "portable"}}),
         "plain": entry("plain", dense(), variants={"<int8>": int8}),
         "tuned": entry("tuned", with_an_outlier(512), optimize={"auto": {"objective": "size"}}, tolerance=TOLERANCE),
     }
@@ -38,10 +38,12 @@ def choice_of(project):
     return Choices.read(project.path / "optimize-choices/tuned.json").targets[HOST]
 
 
-def test_the_blocked_layout_gives_right_outputs_whatever_the_converting_processor(project):
-    needs = read_ort_file(project.path / f"results/{HOST}/models/blocked.ort").required
-    assert ("com.microsoft.nchwc", "Conv") in needs.names
-    assert project.manifest().verification.models["blocked"].max_error < 1e-4
+def test_only_a_portable_file_loads_on_the_stock_wheel(project):
+    models = project.path / f"results/{HOST}/models"
+    with pytest.raises(Exception, match="ortsmith"):
+        onnxruntime.InferenceSession(models / "stored.ort")
+    onnxruntime.InferenceSession(models / "stored.any.ort")
+    assert {verdict.status for verdict in project.manifest().verification.models.values()} == {"passed"}
 
 
 def test_the_choice_is_shipped_and_judged_on_held_out_samples(project):

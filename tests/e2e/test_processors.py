@@ -6,7 +6,6 @@ from ortsmith.config.targets import TARGETS
 from ortsmith.evaluation.devices.local import QemuDevice
 from ortsmith.evaluation.verify.verdicts import verify_on
 from ortsmith.tools.platforms.registry import platform_of
-from support.debian import unpack_packages
 
 
 def problems_on(project, target, prefix, monkeypatch):
@@ -14,11 +13,6 @@ def problems_on(project, target, prefix, monkeypatch):
     verification = verify_on(QemuDevice(prefix), project.plan, target, threads=2)
     assert {"float", "double", "half", "int8"} < verification.models.keys()
     return {name: verdict.problems for name, verdict in verification.models.items() if verdict.problems}
-
-
-@pytest.fixture(scope="module")
-def qemu_x86(tmp_path_factory):
-    return unpack_packages(["qemu-user-static"], tmp_path_factory.mktemp("qemu")) / "usr/bin/qemu-x86_64-static"
 
 
 @pytest.mark.parametrize("cpu", ["Nehalem", "SandyBridge", "Haswell"], ids=["no AVX", "AVX", "AVX2"])

@@ -72,8 +72,9 @@ def test_a_conversion_reads_no_file_outside_its_key(tmp_path):
         ("buildpy.py", {"runtime"}),
         ("optimize.py", {"model", "runtime", "source"}),
         ("checks.h", {"runtime"}),
+        ("winograd.inc", {"runtime"}),
         ("values.h", {"runtime"}),
-        ("debian.toml", {"model", "runtime", "source"}),
+        ("debian.toml", {"runtime", "source"}),
         ("page.css", set()),
     ],
 )

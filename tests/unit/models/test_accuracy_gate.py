@@ -35,7 +35,6 @@ def plan_with(folder, monkeypatch, settings):
         ("optimize: true", "Known here: .*auto"),
         ("optimize: [simplify, auto]", "`auto` chooses the steps itself"),
         ("optimize: [auto, {keep_outputs: y}]", "put it before `auto`"),
-        ("optimize: [nchwc, simplify]", "`nchwc` must be the last step"),
         ("optimize: {simplify: true, opset: 17}", "give each step as an entry of a list"),
         ("optimize:\n      - fp16:", "write its name without a colon"),
         ("optimize: keep_outputs", "`keep_outputs` needs a value"),

@@ -7,8 +7,8 @@ import pytest
 
 from ortsmith.base.package import PROJECT
 from ortsmith.models.graph.sessions import open_session
+from ortsmith.models.ort.document import FIELDS, make_reproducible
 from ortsmith.models.ort.ort_file import read_ort_file
-from ortsmith.models.ort.reproducible import _FIELDS, make_reproducible
 from support.conversions import floats, model, save
 
 BRANCHES = """g (float[1,4,8,8] x, bool c) => (float[1,4,6,6] y, seq(float[4]) s) { s = SequenceConstruct(b, b)
@@ -50,7 +50,7 @@ def test_the_model_computes_what_it_did(tmp_path, branches, flag):
 def test_a_field_of_a_later_release_is_never_dropped(tmp_path, branches, monkeypatch, caplog):
     open_session(branches, "all", path := tmp_path / "m.ort")
     before = path.read_bytes()
-    monkeypatch.setitem(_FIELDS, "Node", _FIELDS["Node"][:9])
+    monkeypatch.setitem(FIELDS, "Node", FIELDS["Node"][:9])
     make_reproducible(path)
     assert path.read_bytes() == before
     assert "new fields in Node" in caplog.text

@@ -5,8 +5,6 @@ import pytest
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.models.cases.limits import cosine
-from ortsmith.models.transforms.nchwc import Nchwc
-from ortsmith.models.transforms.nchwc_saver import minimal_block_sizes
 from support.conversions import BOTH, converted, floats, model
 from support.networks import TOLERANCE, convolutional, dense, in_constant_nodes, lossy, save_samples, weights
 
@@ -49,7 +47,7 @@ def test_weights_in_constant_nodes_shrink(tmp_path, step):
 
 @pytest.mark.parametrize(
     "step",
-    ["dynamic_int8", "static_int8", "weights_int8", "weights_int4", "fp16", "simplify", "fuse_transformer", "nchwc"],
+    ["dynamic_int8", "static_int8", "weights_int8", "weights_int4", "fp16", "simplify", "fuse_transformer"],
 )
 def test_a_step_with_no_effect_is_an_error(tmp_path, step):
     with pytest.raises(OrtsmithError, match=f"models.m.optimize: `{step}`: .* no effect. Remove the step"):
@@ -239,22 +237,6 @@ def test_fuse_transformer_joins_a_residual_and_its_normalization(tmp_path):
     assert np.allclose(outputs(result)["y"], result.expected()["y"], atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("opset", "options"),
-    [(11, "pads = [2, 1], strides = [2]"), (18, 'auto_pad = "SAME_LOWER"'), (18, "dilations = [2], group = 2")],
-)
-def test_a_flat_convolution_gives_the_same_in_two_dimensions(opset, options):
-    text = f"g (float[1, 10, 9] x) => (float[1, 16, t] y) {{ [c] y = Conv<{options}>(x, w, b) }}"
-    source = model(text, opset, w=weights(16, 5 if "group" in options else 10, 3), b=weights(16))
-    flat, lifted = source.SerializeToString(), Nchwc().apply(source, True, None)
-    assert [node.op_type for node in lifted.graph.node][-3:] == ["Unsqueeze", "Conv", "Squeeze"]
-    results = [
-        onnxruntime.InferenceSession(each).run(None, {"x": floats(1, 10, 9)})
-        for each in (flat, lifted.SerializeToString())
-    ]
-    assert np.allclose(*results, atol=1e-5)
-
-
 def test_calibration_and_judging_use_different_samples(tmp_path):
     result = lossy(tmp_path, dense(), "static_int8")
     judged = [result.inputs(case)["x"] for case in range(result.record.cases)]
@@ -270,11 +252,3 @@ def test_one_batch_is_split_if_it_has_enough_rows(tmp_path, caplog, rows, judged
     result = converted(tmp_path, dense(), samples=samples / "0.npz", tolerance=TOLERANCE, optimize="static_int8")
     assert len(result.inputs()["x"]) == judged
     assert ("too few" in caplog.text) == (rows == judged)
-
-
-@pytest.mark.parametrize(
-    ("guard", "sizes"), [("#if !defined(ORT_MINIMAL_BUILD)", {8}), ("#if defined(AVX512)", {8, 16})]
-)
-def test_the_block_sizes_of_a_minimal_build_are_read_from_its_source(guard, sizes):
-    source = f"this->NchwcBlockSize = 8;\n{guard}\n#ifdef A\n#else\n#endif\n  this->NchwcBlockSize = 16;\n#endif\n"
-    assert minimal_block_sizes(source) == sizes

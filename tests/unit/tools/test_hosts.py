@@ -97,7 +97,6 @@ def test_windows_gets_its_own_quotes(monkeypatch):
     ("machine", "python", "model", "settings", "message"),
     [
         ("aarch64", "3.11", {"training": {"loss": "mse"}}, {}, r"models\.m\.training: .* only for x86-64 Linux"),
-        ("aarch64", "3.11", {"optimize": "nchwc"}, {"targets": "linux-x86_64"}, "only on an x86-64 machine"),
         ("aarch64", "3.11", {}, {"targets": "wasm32"}, "builds only on x86-64 Linux"),
         ("x86_64", "3.14", {}, {"build": {"formats": "wheel"}}, "Set `build.python_versions`"),
     ],

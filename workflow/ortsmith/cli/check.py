@@ -15,8 +15,10 @@ from ortsmith.base.keys import file_digest
 from ortsmith.cli.operators import add_convert_option
 from ortsmith.config.models import ConvertSettings
 from ortsmith.config.targets import TARGETS, Family
+from ortsmith.plan.fusing import FUSING_LEVELS
 from ortsmith.plan.manifest import Manifest, ShippedFolder
 from ortsmith.plan.operators.parse import read_operators
+from ortsmith.plan.operators.required import OWN
 from ortsmith.plan.requirement import OPERATORS
 from ortsmith.tools.environments import converter
 
@@ -47,8 +49,10 @@ def run(args: argparse.Namespace) -> int:
             print(f"{manifest.target}: {problem}")
             failed = True
             continue
-        missing = _missing(needs, args.model, shipped, manifest, args.level)
-        verdict = "will not run. The runtime lacks:" if missing else "will run."
+        *as_default, as_portable = _missing(needs, args.model, shipped, manifest, args.level)
+        missing = as_portable and (*as_default, as_portable)[0]
+        how = " with `optimize: portable`" if any(as_default) else ""
+        verdict = "will not run. The runtime lacks:" if missing else f"will run{how}."
         print(f"{manifest.target}: {args.model} {verdict}", *missing, sep="\n  ")
         failed |= bool(missing)
     return int(failed)
@@ -86,19 +90,23 @@ def _unfit(shipped: ShippedFolder, manifest: Manifest) -> str | None:
 
 
 def _missing(
-    needs: Callable[[ConvertSettings, Family], "OrtFile"],
+    needs: Callable[[ConvertSettings, Family, bool], "OrtFile"],
     path: Path,
     shipped: ShippedFolder,
     manifest: Manifest,
     level: str,
-) -> list[str]:
+) -> list[list[str]]:
+    """For each form that the model could be shipped in. The portable one is last."""
     from ortsmith.models.checks.coverage import lacking
     from ortsmith.models.checks.needs import onnx_needs  # these need the converter environment
 
     style = manifest.style or ("Runtime" if manifest.features.extended else "Fixed")
-    family = TARGETS[manifest.target].family
+    family, built = TARGETS[manifest.target].family, read_operators(shipped.operators)
     if manifest.features.full and path.suffix.lower() != ".ort":
-        model = onnx_needs(path, family)
+        forms = [onnx_needs(path, family)]
     else:
-        model = needs(ConvertSettings.model_validate({"style": style, "level": level}), family)
-    return lacking(model, read_operators(shipped.operators), manifest.features)
+        settings = ConvertSettings.model_validate({"style": style, "level": level})
+        can_fuse = style == "Fixed" and level in FUSING_LEVELS and TARGETS[manifest.target].is_elf
+        can_fuse &= manifest.runtime.engine == "fast" or OWN in dict(built.names)
+        forms = [needs(settings, family, fused) for fused in dict.fromkeys([can_fuse, False])]
+    return [lacking(model, built, manifest.features) for model in forms]

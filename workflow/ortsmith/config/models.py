@@ -12,7 +12,7 @@ from pydantic import (
 
 from ortsmith.base.addresses import Address
 from ortsmith.base.keys import Sha256
-from ortsmith.config.optimize import INTERFACE, Auto, Step, Steps
+from ortsmith.config.optimize import SHARED, Auto, Step, Steps
 from ortsmith.config.preprocess import Preprocess
 from ortsmith.config.scenarios import Scenarios
 from ortsmith.config.settings import LocalPath, Settings, one_or_more
@@ -129,7 +129,7 @@ class ModelSettings(Settings):
 
     @property
     def interface_steps(self) -> tuple[Step, ...]:
-        return tuple(step for step in self.optimize if step.name in INTERFACE)
+        return tuple(step for step in self.optimize if step.name in SHARED)
 
     @property
     def allows_loss(self) -> bool:

@@ -21,6 +21,8 @@ Names = Annotated[tuple[str, ...], *one_or_more(str, min_length=0)]
 Weighted = Literal["MatMul", "Gemm", "Conv", "Gather", "Attention", "LSTM", "GRU", "RNN", "ConvTranspose"]
 
 INTERFACE = ("keep_outputs", "top_k", "fix_shapes", "fix_dimensions")
+SHARED = (*INTERFACE, "portable")
+"""These come first, and are the same for every target and every candidate of `auto`."""
 
 
 class Auto(Settings):
@@ -103,7 +105,9 @@ class Step(Settings):
     fp16: Lossy | None = None
     """Half precision inside the model. Inputs and outputs stay float32."""
     nchwc: bool | None = None
-    """The blocked layout for convolutions on x86-64. Other targets skip it."""
+    """Does nothing: [ortsmith's kernels](kernels.md) choose the layout."""
+    portable: bool | None = None
+    """Leaves out [ortsmith's kernels](kernels.md), so that any ONNX Runtime of that version loads the file."""
     auto: Auto | None = None
 
     @property
@@ -164,14 +168,13 @@ class Step(Settings):
 
 
 def _in_order(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    steps = tuple(sorted(steps, key=lambda step: not step.portable))
     names = [step.name for step in steps]
-    later = [name for name in names if name not in INTERFACE]
+    later = [name for name in names if name not in SHARED]
     if late := next((name for name in names[len(names) - len(later) :] if name in INTERFACE), None):
         raise ValueError(f"`{late}` changes the model's inputs or outputs, so put it before `{later[0]}`")
     if "auto" in later and later != ["auto"]:
-        raise ValueError(f"`auto` chooses the steps itself, so only these may go before it: {', '.join(INTERFACE)}")
-    if "nchwc" in later[:-1]:
-        raise ValueError("`nchwc` must be the last step")
+        raise ValueError(f"`auto` chooses the steps itself, so only these may go with it: {', '.join(SHARED)}")
     return steps
 
 

@@ -13,6 +13,7 @@ from ortsmith.models.ort.faults import OPTIMIZERS, guarded
 from ortsmith.models.proof.noise import seeded
 from ortsmith.models.proof.prove import Prover
 from ortsmith.plan.conversion import ConversionFolder
+from ortsmith.plan.fusing import fusing_families
 from ortsmith.plan.plan import Plan, PlannedModel
 
 FEW_SAMPLES = "the samples are too few to keep some apart, so the same ones calibrate and judge"
@@ -59,7 +60,8 @@ def prepare_model(path: Path, model: PlannedModel, plan: Plan, cases: Conversion
     reference = seeded(file, scratch / "seeded")
     judging, apart = store_cases(reference, model.settings, cases, calibration.folder, dropped)
     store_scenarios(reference, model.settings, cases, dropped)
-    prover = Prover(file, Cases(cases, judging), plan.config.convert, model.settings.tolerance, scratch)
+    fusing = fusing_families(plan.config, model.settings, (each.target for each in plan.targets.values()))
+    prover = Prover(file, Cases(cases, judging), plan.config.convert, model.settings.tolerance, scratch, fusing)
     if model.settings.optimize:  # its steps run optimizers too
         file = prover.mended(file, plan.families[0])
     return PreparedModel(original.bytes, file, prover.cases, Cases(calibration, apart), prover)

@@ -15,7 +15,6 @@ from ortsmith.models.ort.conversion import write_optimized, write_ort
 from ortsmith.models.ort.ort_file import OrtFile
 from ortsmith.models.prepared import FEW_SAMPLES, PreparedModel
 from ortsmith.models.transforms.graphs import StepError
-from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.step_runner import StepRunner, reported
 from ortsmith.models.transforms.weights import float_share
 from ortsmith.plan.choices import Choices, Transformed
@@ -25,15 +24,13 @@ from ortsmith.plan.results import Results
 log = logging.getLogger(__name__)
 
 
-def write_transformed(
-    file: OnnxFile, steps: Sequence[Step], target: Target, plan: Plan, path: Path, recorded: bool = False
-) -> OrtFile:
+def write_transformed(file: OnnxFile, steps: Sequence[Step], target: Target, plan: Plan, path: Path) -> OrtFile:
     """`file` has been through the steps."""
-    if not steps:
-        return write_ort(file, plan.config.convert, target.family, path)
     try:
-        return TRANSFORMS[steps[-1].name].write(file, target, plan, path, recorded)
+        return write_ort(file, plan.config.convert, target.family, path)
     except OrtsmithError as error:
+        if not steps:
+            raise
         cause = str(error).removeprefix(f"{file.where}: ").splitlines()[0]
         raise StepError(f"after `{steps[-1].name}`, {cause} Remove the step.") from error
 
@@ -55,16 +52,13 @@ def convert_transformed(
     applied, converted, in_float = {}, {}, {}
     for name, planned in plan.targets.items():
         target = planned.target
-        wanted = choices.targets[name].steps if settings.auto else explicit
-        steps = tuple(step for step in wanted if TRANSFORMS[step.name].applies_to(target))
+        steps = choices.targets[name].steps if settings.auto else explicit
         with reported(model.where):
             if (key := key_of(steps, target.family)) in made:
                 files.link_or_copy(conversion.ort(made[key][0]), conversion.ort(name))
             else:
                 path, graph = conversion.ort(name), step_runner.graph(steps, target.family)
-                write = partial(
-                    write_transformed, steps=steps, target=target, plan=plan, path=path, recorded=bool(settings.auto)
-                )
+                write = partial(write_transformed, steps=steps, target=target, plan=plan, path=path)
                 made[key] = name, prepared.prover.prove(graph, target.family, write, path, conversion.checks(name))
         converted[name] = made[key]
         if (graph := step_runner.graph(steps, target.family)) is not prepared.file:

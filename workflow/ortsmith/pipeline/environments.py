@@ -21,10 +21,8 @@ def target_environments(planned: PlannedTarget, config: Config) -> list[str]:
 
 
 def search_environments(plan: Plan) -> list[str]:
-    """Transforms may need a runtime for this machine, and Valgrind for the NCHWc layout."""
-    host = host_target()
-    valgrind = ["valgrind"] if host.name == "linux-x86_64" else []
-    return [CONVERTER, *platform_of(host, plan.config).environments, *valgrind]
+    """A search may need a runtime for this machine."""
+    return [CONVERTER, *platform_of(host_target(), plan.config).environments]
 
 
 def key_of_environment(name: str, plan: Plan) -> str:

@@ -15,6 +15,7 @@ from ortsmith.config.targets import Target, host_target, resolve_target
 from ortsmith.formats.registry import check_formats, with_formats
 from ortsmith.models.origin.discover import input_digests, named_models, samples_digest, slug_of
 from ortsmith.pipeline.refusals import check_host, check_kind
+from ortsmith.plan.fusing import fusing_families
 from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
 from ortsmith.runtime.custom.identity import plan_custom_libraries
 from ortsmith.tools.environments.converter import converter_key
@@ -87,6 +88,8 @@ def _plan_models(loaded: LoadedConfig, targets: list[Target], custom_keys: dict[
             )
         converted_with = key_of(settings.model_dump(exclude={"training", "tolerance"}), list(settings.scenarios))
         ingredients = input_digests(settings, where) | shared | {"settings": converted_with}
+        if fusing := fusing_families(config, settings, targets):
+            ingredients["kernels"] = key_of(fusing)
         if settings.optimize:
             ingredients["targets"] = key_of(targets)
         if settings.tolerance:  # it decides which cases are stored, and judges random outputs at conversion

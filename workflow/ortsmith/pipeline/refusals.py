@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Collection
 
-from ortsmith.base import host
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.targets import Target, host_target
@@ -53,6 +52,3 @@ def check_host(loaded: LoadedConfig, targets: Collection[Target]) -> None:
                 f"{where}.optimize: `auto` measures with a program that does not run on Windows. "
                 "List the steps instead, such as those that `auto` chose for linux-x86_64."
             )
-        blocked = any(step.nchwc for step in steps) and any(target.machine == "x86_64" for target in targets)
-        if blocked and host.machine() != "x86_64":
-            raise OrtsmithError(f"{where}.optimize: `nchwc` converts only on an x86-64 machine. Remove the step.")

@@ -11,9 +11,9 @@ from ortsmith.plan.conversion import ConvertedModel, GraphNeeds
 from ortsmith.plan.operators.features import features_needed, is_contrib
 from ortsmith.plan.operators.implied_types import with_implied_types
 from ortsmith.plan.operators.parse import parse_operators, read_operators
-from ortsmith.plan.operators.required import ML, RequiredOperators, union
+from ortsmith.plan.operators.required import ML, OWN, RequiredOperators, union
 from ortsmith.plan.plan import Plan, PlannedModel
-from ortsmith.plan.requirement import Features, Requirement, Requirements, TypeSupport
+from ortsmith.plan.requirement import OPERATORS, Features, Requirement, Requirements, TypeSupport
 from ortsmith.plan.results import Results
 from ortsmith.plan.training import PreparedTraining
 from ortsmith.tools.platforms.registry import platform_of
@@ -108,6 +108,8 @@ def for_target(requirement: Requirement, target: Target, config: Config) -> Requ
     """The reducer itself keeps the operators that a provider's layout changes insert, in any extended build."""
     if requirement.features.float8 and not platform_of(target, config).has_float8:
         raise OrtsmithError(f"targets: a model uses float8 values, which ONNX Runtime leaves out on {target.name}.")
+    if not target.is_elf and OWN in dict(parse_operators(requirement.operators, OPERATORS).names):
+        raise OrtsmithError(f"operator_configs: {target.name} cannot have the `{OWN}` operators. Remove their line.")
     providers = {each.name: True for each in providers_for(target, config)}
     if not providers:
         return requirement

@@ -14,6 +14,7 @@ from ortsmith.base.keys import key_of
 from ortsmith.plan.requirement import OPERATORS
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.edits.edit import apply_edits, write_source
+from ortsmith.runtime.edits.own_kernels import own_sources
 from ortsmith.runtime.edits.registry import FIXES
 from ortsmith.runtime.progress import Progress
 from ortsmith.runtime.request import BuildRequest, Linked
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 def build_upstream(request: BuildRequest, library: Path) -> Linked:
     features, name = request.requirement.features, request.planned.target.name
     flags = buildpy.feature_flags(request, features)
-    fixed = apply_edits(FIXES, request.sources.root, request.requirement)
+    fixed = apply_edits(FIXES, request.sources.root, request.requirement, own_sources(request.requirement))
     key = key_of(request.tools_key, fixed.texts, buildpy.command(request, features, Path(), Path())[1:])
     folder = request.plan.cache.objects / f"{name}-upstream-{key}"
     with locks.locked(folder):

@@ -10,7 +10,7 @@ from ortsmith.models.ort.kernels import VERSION, kernels, newest_opsets, tracked
 from ortsmith.plan.operators.element_types import PACKED
 from ortsmith.plan.operators.features import check_available
 from ortsmith.plan.operators.parse import Entry, parse_config, read_config_text
-from ortsmith.plan.operators.required import Operator, RequiredOperators, TypeUse, union
+from ortsmith.plan.operators.required import OWN, Operator, RequiredOperators, TypeUse, union
 
 # Only the wheel for ARM has most of its kernels, so this machine's wheel cannot rule it out.
 HALF = "MLFloat16"
@@ -37,7 +37,7 @@ def _check_kernel(operator: Operator, where: str) -> None:
     absent = f"{where}: ONNX Runtime {VERSION} has no kernel for"
     found = kernels().get((domain, name))
     if not found:
-        elsewhere = sorted(other for other, each in kernels() if each == name)
+        elsewhere = sorted(other for other, each in kernels() if each == name and other != OWN)
         if elsewhere:
             raise OrtsmithError(f"{absent} `{name}` in `{domain}`. It is in `{elsewhere[0]}`.")
         hint = did_you_mean(name[:80], (each for other, each in kernels() if other == domain))

@@ -9,9 +9,10 @@ from ortsmith.config.models import ConvertSettings
 from ortsmith.config.targets import Family
 from ortsmith.models.checks.handwritten import load_handwritten
 from ortsmith.models.checks.preflight import preflight
+from ortsmith.models.fused.fuse import write_fused
 from ortsmith.models.graph.onnx_file import read_onnx_file
 from ortsmith.models.origin.discover import onnx_files
-from ortsmith.models.ort.conversion import differs_by_family, write_ort
+from ortsmith.models.ort.conversion import differs_by_family, needs_of, write_ort
 from ortsmith.models.ort.faults import guarded
 from ortsmith.models.ort.loadable import needs_at_load
 from ortsmith.models.ort.ort_file import OrtFile, read_ort_file
@@ -21,11 +22,12 @@ from ortsmith.plan.operators.required import RequiredOperators
 MODEL_SUFFIXES = (".onnx", ".ort")
 
 
-def model_needs(path: Path, settings: ConvertSettings, family: Family) -> OrtFile:
-    return _needs(path, settings, [family])[0]
+def model_needs(path: Path, settings: ConvertSettings, family: Family, fused: bool = False) -> OrtFile:
+    """If `fused`, an `.onnx` file is converted for ortsmith's kernels."""
+    return _needs(path, settings, [family], fused)[0]
 
 
-def _needs(path: Path, settings: ConvertSettings, families: Sequence[Family]) -> list[OrtFile]:
+def _needs(path: Path, settings: ConvertSettings, families: Sequence[Family], fused: bool = False) -> list[OrtFile]:
     """An `.ort` file is read as it is. Any other is converted in a temporary folder, once if families agree."""
     if path.suffix.lower() == ".ort":
         converted = [read_ort_file(path)]
@@ -33,9 +35,14 @@ def _needs(path: Path, settings: ConvertSettings, families: Sequence[Family]) ->
         with tempfile.TemporaryDirectory(prefix="ortsmith-") as folder:
             file = guarded(read_onnx_file(path, str(path), Path(folder)))
             preflight(file, families)
+
+            def convert(family: Family) -> OrtFile:
+                portable = write_ort(file, settings, family, plain := Path(folder, "model.ort"))
+                return needs_of(own) if fused and write_fused(plain, own := Path(folder, "own.ort")) else portable
+
             if differs_by_family(file):
-                return [write_ort(file, settings, family, Path(folder, "model.ort")) for family in families]
-            converted = [write_ort(file, settings, families[0], Path(folder, "model.ort"))]
+                return [*map(convert, families)]
+            converted = [convert(families[0])]
     check_available(converted[0].required, families, str(path))
     return converted
 

@@ -49,7 +49,6 @@ def open_session(
     level: str = "disable",
     save_to: Path | None = None,
     entries: Mapping[str, str] | None = None,
-    blocked: bool = False,
     profile: Path | None = None,
 ) -> Any:
     options = onnxruntime.SessionOptions()
@@ -67,7 +66,7 @@ def open_session(
     settings = {"session.disable_prepacking": "1", "session.load_model_format": "ONNX", **(entries or {})}
     for key, value in settings.items():
         options.add_session_config_entry(key, value)
-    disabled = [*filter(None, settings.get(DISABLED, "").split(";")), *([] if blocked else [NCHWC])]
+    disabled = [*filter(None, settings.get(DISABLED, "").split(";")), NCHWC]
     session = onnxruntime.InferenceSession(
         str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=disabled
     )

@@ -3,7 +3,6 @@
 import errno
 import os
 import shutil
-from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,13 +16,11 @@ from ortsmith.models.graph.external_data import SMALLEST_MOVED, save_with_data
 from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.graph.protos import all_nodes, subgraphs
 from ortsmith.models.graph.sessions import custom_libraries, onnxruntime, open_session, reason
+from ortsmith.models.ort.document import make_reproducible
 from ortsmith.models.ort.growth import save_small
 from ortsmith.models.ort.ort_file import OrtFile, read_ort_file
-from ortsmith.models.ort.reproducible import make_reproducible
 from ortsmith.plan.operators.features import check_available
 from ortsmith.plan.operators.parse import DOMAINS
-
-Saver = Callable[[Path, Path, Mapping[str, str]], None]
 
 
 def open_original(file: OnnxFile) -> Any:
@@ -66,8 +63,7 @@ def differs_by_family(file: OnnxFile) -> bool:
     return any(node.op_type in ("QuantizeLinear", "DequantizeLinear") for node in all_nodes(file.model))
 
 
-def save_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None) -> None:
-    """`save` stands in for a plain session."""
+def save_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path) -> None:
     entries = {
         "session.save_model_format": "ORT",
         # Signed 8-bit activations are fast on ARM. For x86 the optimizer makes them unsigned.
@@ -75,22 +71,21 @@ def save_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Pa
     }
     if settings.style == "Runtime":
         entries["optimization.minimal_build_optimizations"] = "save"
-    if save:
-        save(file.path, path, {**file.entries, **entries})
-    else:
-        _save(file, file.level or settings.level, path, entries)
+    _save(file, file.level or settings.level, path, entries)
 
 
-def write_ort(
-    file: OnnxFile, settings: ConvertSettings, family: Family, path: Path, save: Saver | None = None
-) -> OrtFile:
+def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: Path) -> OrtFile:
     """Saves it to be shipped."""
-    save_ort(file, settings, family, path, save)
+    save_ort(file, settings, family, path)
     make_reproducible(path)
     _check_interface(file, path)
+    check_available((converted := needs_of(path)).required, [family], file.where)
+    return converted
+
+
+def needs_of(path: Path) -> OrtFile:
+    """A custom operator's kernel is its library's, so the runtime's config has no place for it."""
     converted = read_ort_file(path)
-    check_available(converted.required, [family], file.where)
-    # A custom operator's kernel is its library's, so the runtime's config has no place for it.
     own = frozenset(operator for operator in converted.required if operator.domain in DOMAINS)
     return replace(converted, required=replace(converted.required, operators=own))
 

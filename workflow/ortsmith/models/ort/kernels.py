@@ -1,4 +1,4 @@
-"""What the stock wheel knows about its CPU kernels. Importing this imports ONNX Runtime."""
+"""What the stock wheel knows about its CPU kernels, and which we add. Importing this imports ONNX Runtime."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from ortsmith.models.graph.sessions import onnxruntime  # before its submodules,
 from onnxruntime.tools.ort_format_model import operator_type_usage_processors as type_usage
 
 from ortsmith.plan.operators.element_types import CONFIG_NAMES
-from ortsmith.plan.operators.required import ONNX, Argument
+from ortsmith.plan.operators.required import ONNX, OWN, OWN_OPERATORS, Argument
 
 VERSION: str = onnxruntime.__version__
 bindings = onnxruntime.capi.onnxruntime_pybind11_state
@@ -34,7 +34,7 @@ def kernels() -> dict[tuple[str, str], list[Kernel]]:
             names = re.findall(r"tensor\((\w+)\)", str(definition.type_constraints))
             types = frozenset(CONFIG_NAMES[name] for name in names if name in CONFIG_NAMES)
             found[definition.domain or ONNX, definition.op_name].append(Kernel(range(first, last + 1), types))
-    return dict(found)
+    return dict(found) | {(OWN, name): [Kernel(range(1, 2), frozenset({"float"}))] for name in OWN_OPERATORS}
 
 
 @cache

@@ -15,9 +15,8 @@ from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.ort.conversion import write_ort
 from ortsmith.models.ort.ort_file import OrtFile, joined
 from ortsmith.plan.conversion import ConversionFolder
-from ortsmith.plan.operators.required import ONNX, Operator, RequiredOperators
+from ortsmith.plan.operators.required import BLOCKED, ONNX, Operator, RequiredOperators
 
-NCHWC = "com.microsoft.nchwc"
 # What the x86 layout optimizer can turn an operator into. Which nodes it takes depends on the device's vector width.
 STARTS_NCHWC = {"Conv": "Conv", "FusedConv": "Conv", "MaxPool": "MaxPool", "AveragePool": "AveragePool"}
 STARTS_NCHWC |= {name: name for name in ("GlobalMaxPool", "GlobalAveragePool")}
@@ -52,7 +51,7 @@ def _with_nchwc(required: RequiredOperators, file: OnnxFile) -> RequiredOperator
     if names.isdisjoint(STARTS_NCHWC):
         return required
     made = {new for old, new in (STARTS_NCHWC | CONTINUES_NCHWC).items() if old in names}
-    added = {Operator(NCHWC, 1, name) for name in (*made, "ReorderInput", "ReorderOutput")}
+    added = {Operator(BLOCKED, 1, name) for name in (*made, "ReorderInput", "ReorderOutput")}
     # It reshapes the operands of an addition that broadcasts.
     added |= {Operator(ONNX, each.version, "Reshape") for each in file.model.opset_import if each.domain in ("", ONNX)}
     return required | RequiredOperators(frozenset(added))

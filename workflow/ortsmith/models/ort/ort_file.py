@@ -13,12 +13,12 @@ from ortsmith.models.ort.kernels import tracked_arguments  # also puts ort_flatb
 from ort_flatbuffers_py import fbs
 
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.models.ort.document import IDENTIFIER
 from ortsmith.plan.conversion import GraphNeeds
 from ortsmith.plan.operators.element_types import CONFIG_NAMES, is_float8
 from ortsmith.plan.operators.required import ONNX, Argument, Operator, RequiredOperators, TypeUse, union
 from ortsmith.plan.requirement import TypeSupport
 
-IDENTIFIER = b"ORTM"
 ELEMENT_NAMES: dict[int, str] = {
     number: name.lower() for name, number in vars(fbs.TensorDataType.TensorDataType).items() if name.isupper()
 }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import flatbuffers
 
+from ortsmith.models.ort.document import CHUNK, FIELDS, LARGE_ALIGNMENT
 from ortsmith.models.ort.graph import (
     GRAPH,
     INPUTS,
@@ -23,7 +24,6 @@ from ortsmith.models.ort.graph import (
     OpenFile,
     Table,
 )
-from ortsmith.models.ort.reproducible import CHUNK, LARGE_ALIGNMENT, TABLES
 
 BRANCH = "ortsmith branch "
 
@@ -99,13 +99,13 @@ class _Head(flatbuffers.Builder):  # type: ignore[misc]
     def table(self, references: Mapping[int, int], numbers: Mapping[int, tuple[str, int]] = {}) -> int:
         self.StartObject(max({*references, *numbers}) + 1)
         for field, (size, number) in numbers.items():
-            (self.PrependInt64Slot if size == "8" else self.PrependInt32Slot)(field, number, 0)
+            (self.PrependInt64Slot if size == "q" else self.PrependInt32Slot)(field, number, 0)
         for field, offset in references.items():
             self.PrependUOffsetTRelativeSlot(field, offset, 0)
         return int(self.EndObject())
 
     def changed(self, old: Table, kind: str, changes: Mapping[int, int]) -> int:
-        sizes = {field: form for field, form in enumerate(TABLES[kind].split()) if form.isdigit()}
-        numbers = {field: (size, old.number(field, "<q" if size == "8" else "<i")) for field, size in sizes.items()}
+        sizes = {field: form for field, (_, form) in enumerate(FIELDS[kind]) if form in ("q", "I")}
+        numbers = {field: (form, old.number(field, f"<{form}")) for field, form in sizes.items()}
         kept = {field: -old.follow(place) for field, place in old.places.items() if field not in sizes}
         return self.table({**kept, **changes}, numbers)

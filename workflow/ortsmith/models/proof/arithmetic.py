@@ -13,7 +13,7 @@ from ortsmith.plan.checks import Precision
 HALVES = {ELEMENT_TYPES["float16"], 16}
 FLOATS = {ELEMENT_TYPES["float32"], ELEMENT_TYPES["float64"], *HALVES}
 DISCRETE = {ELEMENT_TYPES[name] for name in ("bool", "int64")}
-BLOCKED_DOMAIN = "com.microsoft.nchwc"
+READ_ONLY_SHAPES = {*SHAPE_READERS, "EyeLike"}
 INTEGER_PRODUCTS = {
     *("ConvInteger", "DynamicQuantizeLSTM", "DynamicQuantizeMatMul", "MatMulInteger", "MatMulIntegerToFloat"),
     *("QAttention", "QGemm", "QLinearConv", "QLinearMatMul"),
@@ -38,7 +38,6 @@ class Trait(Flag):
     QUANTIZED = auto()
     ERRATIC = auto()
     """A decision was taken on coarse numbers, so even its shape may differ between processors."""
-    BLOCKED = auto()
 
 
 NONE = Trait(0)
@@ -62,7 +61,7 @@ def _follow(graph: Graph, traits: dict[str, Trait], cuts: Collection[str]) -> No
         found = NONE
         for name in node.reads:
             found |= INPUT if name in cuts else traits.get(name, NONE)
-        if node.operator in SHAPE_READERS or node.operator == "EyeLike":
+        if node.operator in READ_ONLY_SHAPES:
             found &= Trait.SIZES | Trait.RANDOM | Trait.ERRATIC
         if draws(node, graph):
             found |= INPUT | Trait.RANDOM
@@ -77,7 +76,6 @@ def _follow(graph: Graph, traits: dict[str, Trait], cuts: Collection[str]) -> No
             if Trait.VALUES in found:
                 own |= Trait.QUANTIZED if rounds else NONE
                 own |= Trait.HALF if element_type in HALVES else NONE
-                own |= Trait.BLOCKED if node.domain == BLOCKED_DOMAIN else NONE
                 decides = element_type in DISCRETE or (node.operator == "Cast" and element_type not in FLOATS)
                 own |= Trait.ERRATIC if found & COARSE and decides else NONE
             traits[name] = found | own

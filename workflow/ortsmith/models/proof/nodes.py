@@ -9,6 +9,7 @@ import numpy as np
 from ortsmith.models.cases.runs import Values, Wheel, arrays_in, bytes_in, nudged
 from ortsmith.models.cases.values import DTYPES, ELEMENT_TYPES, Value, write_values
 from ortsmith.models.cases.variations import Variation
+from ortsmith.models.fused.names import model_value
 from ortsmith.models.ort.graph import Graph, Node, OpenFile
 from ortsmith.models.ort.tapped import computed, write_cut, write_showing
 from ortsmith.models.proof import arithmetic
@@ -27,24 +28,27 @@ SECONDS = 600
 
 class NodeCases:
     def __init__(self, plain: OpenFile, shipped: Graph, folder: ChecksFolder, scratch: Path) -> None:
-        """`plain` is the shipped file, or where that has a layout for one processor, the same graph without it."""
+        """`plain` is the shipped file before ortsmith's kernels took over nodes, which the wheel can run."""
         self._plain, self._shipped, self._folder, self._scratch = plain, shipped, folder, scratch
         traits, known = traits_of(shipped), {name for node in plain.graph.nodes for name in node.outputs}
-        self._makers = {name: node for node in shipped.nodes for name in node.outputs if name and name in known}
+        makers = {name: node for node in shipped.nodes for name in node.outputs if name}
+        self._sources = {name: (name, ()) if name in known else model_value(name) for name in makers}
+        known.update(plain.graph.inputs)
+        self._makers = {name: node for name, node in makers.items() if self._sources[name][0] in known}
         self._casts = casts_to_integers(plain.graph)
         self.cases: list[NodeCase] = []
         self.lively: set[str] = set()
         """The values that were finite and not zero in some case."""
         self._cut_at(
             name
-            for name, node in self._makers.items()
-            if shipped.element_type(name) in CUTTABLE
-            and (traits[name] or name in shipped.outputs)
-            and (node.domain != arithmetic.BLOCKED_DOMAIN or node.operator == "ReorderOutput")
+            for name in self._makers
+            if shipped.element_type(name) in CUTTABLE and (traits[name] or name in shipped.outputs)
         )
 
     def _cut_at(self, names: Iterable[str]) -> None:
         self.cuts, graph = dict.fromkeys(names), self._shipped
+        sources = (self._sources[name][0] for name in self.cuts)
+        self._plain_cuts = dict.fromkeys(name for name in sources if name not in graph.inputs)
         local, given = traits_of(graph, self.cuts), {*self.cuts, *graph.inputs}
         checked = {name: node for name, node in self._makers.items() if name in self.cuts or name in graph.outputs}
         self.unjudged = [
@@ -61,8 +65,8 @@ class NodeCases:
     def store(self, needed: Sequence[Variation], others: Sequence[Variation]) -> None:
         """Each of the `needed` that is not too large, and others while the budget lasts."""
         showing, cut = self._scratch / "showing.ort", self._scratch / "cut.ort"
-        write_showing(self._plain, [*self.cuts], showing)
-        write_cut(self._plain, self.cuts, cut)
+        write_showing(self._plain, [*self._plain_cuts], showing)
+        write_cut(self._plain, self._plain_cuts, cut)
         shows, takes = Wheel(showing), Wheel(cut)
 
         def store_all() -> tuple[list[NodeCase], set[str], list[str]]:
@@ -70,11 +74,12 @@ class NodeCases:
             for number, case in enumerate([*needed, *others]):
                 if number >= len(needed) and (spent + last > BUDGET_BYTES or len(self.cases) >= MOST_CASES):
                     break
-                shown = shows.or_none(case.inputs) or {}
+                plain = shows.or_none(case.inputs)
+                shown = self._as_stored(case.inputs | plain) if plain else {}
                 if not number and len(kept := self._fitting(shown)) < len(self.cuts):
                     return [], set(), kept
-                if shown and (not number or bytes_in(shown) <= CASE_BYTES):
-                    self._store(case, shown, takes)
+                if plain and (not number or bytes_in(shown) <= CASE_BYTES):
+                    self._store(case, plain, shown, takes)
                     spent += (last := bytes_in(shown))
             return self.cases, self.lively, [*self.cuts]
 
@@ -83,6 +88,14 @@ class NodeCases:
             del shows, takes
             self._cut_at(kept)
             self.store(needed, others)
+
+    def _as_stored(self, plain: Values) -> Values:
+        """The cuts and the outputs, with their axes in the order of the shipped file."""
+        sources = {name: self._sources.get(name, (name, ())) for name in (*self.cuts, *self._shipped.outputs)}
+        return {
+            name: np.asarray(plain[its]).transpose(order) if order else plain[its]
+            for name, (its, order) in sources.items()
+        }
 
     def _fitting(self, shown: Values) -> list[str]:
         """The cuts without the largest, whose nodes are then judged together with the next."""
@@ -97,13 +110,14 @@ class NodeCases:
         dropped = {name for name, total in zip(ordered, totals, strict=True) if total > CASE_BYTES}
         return [name for name in self.cuts if name not in dropped]
 
-    def _store(self, case: Variation, shown: Values, takes: Wheel) -> None:
+    def _store(self, case: Variation, plain: Values, shown: Values, takes: Wheel) -> None:
         inputs = case.inputs | {name: shown[name] for name in self.cuts}
-        if not (moved := takes.or_none(nudged(inputs, LAST_BITS)) or takes.or_none(inputs)):
+        fed = case.inputs | {name: plain[name] for name in self._plain_cuts}
+        if not (moved := takes.or_none(nudged(fed, LAST_BITS)) or takes.or_none(fed)):
             return
-        noise = dict(self._noise(shown, moved))
-        undefined = [name for name, source in self._casts.items() if source in inputs and name in shown]
-        undefined = [name for name in undefined if overflows(inputs[self._casts[name]], shown[name])]
+        noise = dict(self._noise(plain, moved))
+        undefined = [name for name, source in self._casts.items() if source in fed and name in shown]
+        undefined = [name for name in undefined if overflows(fed[self._casts[name]], shown[name])]
         with_nan = {name for name, value in inputs.items() if _has_nan(value)}
         undefined += [each.name for each in self.values if with_nan.intersection(each.reads)]
         write_values(self._folder.node_inputs(len(self.cases)), inputs)
@@ -111,9 +125,10 @@ class NodeCases:
         self.lively |= {name for name, value in shown.items() if is_lively(value)} - set(undefined)
         self.cases.append(NodeCase(label=case.label, noise=noise, undefined=tuple(undefined)))
 
-    def _noise(self, shown: Values, moved: Values) -> Iterator[tuple[str, float]]:
+    def _noise(self, plain: Values, moved: Values) -> Iterator[tuple[str, float]]:
         for each in self.values:
-            before, after = shown[each.name], moved[computed(each.name) if each.name in self.cuts else each.name]
+            name = self._sources[each.name][0]
+            before, after = plain.get(name), moved.get(computed(name), moved.get(name))
             if isinstance(before, np.ndarray) and before.dtype.kind == "f" and np.shape(after) == before.shape:  # type: ignore[arg-type]
                 with np.errstate(all="ignore"):
                     change = np.abs(np.asarray(after) - before)
@@ -127,11 +142,12 @@ def _rule(node: Node, graph: Graph, traits: Trait, is_alone: bool) -> Rule | Non
     """`traits` are those since the last cut. A node `is_alone` if nothing else computes between the cuts around it."""
     if Trait.RANDOM in traits:
         return "random" if arithmetic.draws(node, graph) else None
-    if not traits & (COARSE | Trait.BLOCKED):
-        return "tight" if is_alone else "float32"
+    if not traits & COARSE:
+        # Winograd's errors are in proportion to a tile's largest input.
+        return "tight" if is_alone and node.operator != "WinogradConv" else "float32"
     if Trait.ERRATIC in traits:
         return None
-    if not is_alone or traits & (Trait.HALF | Trait.BLOCKED) or node.operator == "DynamicQuantizeLSTM":
+    if not is_alone or Trait.HALF in traits or node.operator == "DynamicQuantizeLSTM":
         return precision_of(traits)
     if node.operator == "MatMulNBits":
         return "blockwise"

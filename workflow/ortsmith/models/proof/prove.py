@@ -2,7 +2,7 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +17,12 @@ from ortsmith.models.cases.runs import Wheel, nudged
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values, write_values
 from ortsmith.models.cases.variations import MANY_ELEMENTS, Variation, Variations
+from ortsmith.models.fused.fuse import write_fused
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.ort.conversion import save_ort
+from ortsmith.models.ort.conversion import needs_of, save_ort
 from ortsmith.models.ort.graph import Graph, opened
 from ortsmith.models.ort.ort_file import OrtFile
-from ortsmith.models.proof.arithmetic import BLOCKED_DOMAIN, NONE, Trait, precision_of, traits_of
+from ortsmith.models.proof.arithmetic import NONE, Trait, precision_of, traits_of
 from ortsmith.models.proof.explore import Exploration, Run
 from ortsmith.models.proof.nodes import NodeCases
 from ortsmith.models.proof.noise import seeded
@@ -42,6 +43,21 @@ class Prover:
     settings: ConvertSettings
     tolerance: Tolerance | None
     scratch: Path
+    fusing: Collection[Family] = ()
+    """The families whose files may use ortsmith's kernels."""
+
+    def fused(
+        self, file: OnnxFile, family: Family, converted: OrtFile, path: Path, aside: Path
+    ) -> tuple[OrtFile, Path]:
+        """Rewrites the file at `path` for those kernels. Also gives the file that the wheel can run."""
+        if (
+            family not in self.fusing
+            or file.level == "disable"
+            or not write_fused(path, new := path.with_suffix(".new"))
+        ):
+            return converted, path
+        path.replace(aside)
+        return needs_of(new.replace(path)), aside
 
     def mended(self, file: OnnxFile, family: Family) -> OnnxFile:
         """Without the optimizers that change its results."""
@@ -61,10 +77,8 @@ class Prover:
                 raise
             return self.prove(mended, family, write, path, folder)
         with tempfile.TemporaryDirectory(dir=self.scratch) as name:
-            scratch, plain = Path(name), path
-            if any(operator.domain == BLOCKED_DOMAIN for operator in converted.required):
-                # The wheel's block size depends on the processor, so it may be unable to run the shipped file.
-                save_ort(file, self.settings, family, plain := scratch / "plain.ort")
+            scratch = Path(name)
+            converted, plain = self.fused(file, family, converted, path, scratch / "portable.ort")
             with opened(plain) as reference, nullcontext(reference) if plain == path else opened(path) as shipped:
                 exploration = Exploration(reference, scratch)
                 self._explore(exploration)

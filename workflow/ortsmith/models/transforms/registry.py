@@ -5,7 +5,7 @@ from ortsmith.models.transforms.fusion import FuseTransformer
 from ortsmith.models.transforms.int4 import WeightsInt4
 from ortsmith.models.transforms.int8 import DynamicInt8, StaticInt8
 from ortsmith.models.transforms.interface import FixDimensions, FixShapes, KeepOutputs, TopK
-from ortsmith.models.transforms.nchwc import Nchwc
+from ortsmith.models.transforms.marks import Nchwc, Portable
 from ortsmith.models.transforms.opset import RaiseOpset
 from ortsmith.models.transforms.simplify import Simplify
 from ortsmith.models.transforms.transform import Transform
@@ -18,6 +18,6 @@ TRANSFORMS: dict[str, Transform] = {
         *(KeepOutputs(), TopK(), FixShapes(), FixDimensions(), RaiseOpset()),
         *(Simplify(), FuseTransformer(), Balance()),
         *(DynamicInt8(), StaticInt8(), WeightsInt4(), WeightsInt8(), Fp16()),
-        Nchwc(),
+        *(Portable(), Nchwc()),
     )
 }

@@ -8,12 +8,9 @@ from typing import Any, ClassVar, Literal
 
 from onnx import ModelProto
 
-from ortsmith.config.optimize import Objective, Step
-from ortsmith.config.targets import Family, Target
+from ortsmith.config.optimize import Objective
+from ortsmith.config.targets import Family
 from ortsmith.models.graph.onnx_file import OnnxFile
-from ortsmith.models.ort.conversion import write_ort
-from ortsmith.models.ort.ort_file import OrtFile
-from ortsmith.plan.plan import Plan
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class Transform(ABC):
     undone_by: ClassVar[str | None] = None
     """The optimizer that must be left out after it."""
 
-    phase: ClassVar[Literal["rewrite", "fusion", "lossy", "layout"] | None] = None
+    phase: ClassVar[Literal["rewrite", "fusion", "lossy"] | None] = None
     """`auto` builds its candidates from one step of each phase, in this order."""
     takes_fusions: ClassVar[bool] = False
     ranks_nodes: ClassVar[bool] = False
@@ -42,25 +39,14 @@ class Transform(ABC):
     def apply(self, model: ModelProto, options: Any, context: Context) -> ModelProto:
         """Raises a StepError if it does not fit the model."""
 
-    def applies_to(self, target: Target) -> bool:
-        return True
-
     def changes(self, model: ModelProto) -> bool:
-        """False if `write` alone does its work on this model."""
+        """False if applying it to this model can be skipped."""
         return True
 
     def for_family(self, options: Any, family: Family) -> Any:
         """With the defaults that depend on the processor."""
         return options
 
-    def write(self, file: OnnxFile, target: Target, plan: Plan, path: Path, recorded: bool) -> OrtFile:
-        """Saves the model that this is the last step of. A choice that is `recorded` has passed every check before."""
-        return write_ort(file, plan.config.convert, target.family, path)
-
     def candidate(self, objective: Objective, file: OnnxFile) -> Any:
         """The options that `auto` tries, if any."""
         return None
-
-    def can_follow(self, steps: Sequence[Step], converted: OrtFile) -> bool:
-        """Whether `auto` tries this layout after those steps."""
-        return True

@@ -28,7 +28,7 @@ def fetch(job: Job) -> None:
     plan = job.plan
     names = [name for planned in plan.targets.values() for name in target_environments(planned, plan.config)]
     names += [TRAINING] if plan.trained else []
-    if any(step.auto or step.nchwc for model in plan.models.values() for step in model.settings.optimize):
+    if any(step.auto for model in plan.models.values() for step in model.settings.optimize):
         names += search_environments(plan)
     for name in dict.fromkeys(names):
         install(name, plan)

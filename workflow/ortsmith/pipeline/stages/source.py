@@ -10,6 +10,7 @@ from ortsmith.pipeline.publishing.ledger import Ledger
 from ortsmith.plan.requirement import OPERATORS
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.edits.edit import apply_edits, read_source, write_source
+from ortsmith.runtime.edits.own_kernels import own_sources
 from ortsmith.runtime.edits.registry import FIXES
 from ortsmith.runtime.reducer import reduce_kernels
 from ortsmith.runtime.request import BuildRequest
@@ -22,6 +23,7 @@ def source(job: Job) -> None:
     exclusion.withdraw()
     fixable = {edit.file: read_source(root / edit.file) for edit in FIXES if (root / edit.file).exists()}
     reduced = apply_edits(FIXES, root, request.requirement, fixable | reduce_kernels(request)).texts
+    reduced |= own_sources(request.requirement)
     # A copy, since edits to links would reach the cached source. It outlives changes of operators.
     marker = job.done.with_name(f"source-{key_of(root.parent.name, sorted(reduced))}")
     if marker not in pristine.files() or not pristine.is_whole():

@@ -54,6 +54,8 @@ class CandidateFile:
     """None if it could not be made."""
     problem: str | None = None
     has_effect: bool = True
+    portable: Path | None = None
+    """The same graph, for the stock wheel."""
 
 
 class Candidates:
@@ -97,13 +99,7 @@ class Candidates:
 
     def entries(self, target: Target) -> list[CandidateFile]:
         """The first has no transform."""
-        entries = []
-        for entry in self._before_layout(target):
-            entries.append(entry)
-            for step in self._steps("layout", target):
-                if entry.ort and not entry.problem and TRANSFORMS[step.name].can_follow(entry.steps, entry.ort):
-                    entries.append(self.entry((*entry.steps, step), target))
-        return [entry for entry in entries if entry.has_effect]
+        return [entry for entry in self._tried(target) if entry.has_effect]
 
     def entry(self, steps: Steps, target: Target) -> CandidateFile:
         key = key_of(steps, target.family)
@@ -111,7 +107,9 @@ class Candidates:
             path = self._scratch / f"{key}.ort"
             try:
                 graph = self._step_runner.graph(steps, target.family)
-                entry = CandidateFile(steps, path, write_transformed(graph, steps, target, self.plan, path))
+                ort = write_transformed(graph, steps, target, self.plan, path)
+                ort, plain = self.prepared.prover.fused(graph, target.family, ort, path, path.with_stem(f"{key}-plain"))
+                entry = CandidateFile(steps, path, ort, portable=plain)
             except (StepError, OrtsmithError) as error:
                 if not steps:
                     raise
@@ -123,25 +121,25 @@ class Candidates:
             self._entries[key] = entry
         return self._entries[key]
 
-    def _before_layout(self, target: Target) -> Iterator[CandidateFile]:
+    def _tried(self, target: Target) -> Iterator[CandidateFile]:
         yield (base := self.entry((), target))
-        rewrites = self._steps("rewrite", target)
+        rewrites = self._steps("rewrite")
         for step in rewrites:
             yield (rewritten := self.entry((*base.steps, step), target))
             base = rewritten if rewritten.ort else base
         bases = [base]
-        for step in self._steps("fusion", target):
+        for step in self._steps("fusion"):
             fused = self.entry((step,), target)
             if fused.ort and (both := self.entry((step, *rewrites), target)).ort:
                 fused = both
             yield fused
             bases += [fused] if fused.ort else []
-        for step in self._steps("lossy", target) if self.model.settings.allows_loss else ():
+        for step in self._steps("lossy") if self.model.settings.allows_loss else ():
             for each in bases if TRANSFORMS[step.name].takes_fusions else bases[:1]:
                 yield from self._whole_then_mixed(each.steps, step, target)
 
-    def _steps(self, phase: str, target: Target) -> list[Step]:
-        transforms = (each for each in TRANSFORMS.values() if each.phase == phase and each.applies_to(target))
+    def _steps(self, phase: str) -> list[Step]:
+        transforms = (each for each in TRANSFORMS.values() if each.phase == phase)
         options = {each.name: each.candidate(self.objective, self.prepared.file) for each in transforms}
         return [Step(**{name: its}) for name, its in options.items() if its is not None]
 
@@ -201,7 +199,7 @@ class Candidates:
         if key not in self._rehearsed and cases.count:
             comparison = self.comparison(entry.steps, same_noise=True)
             try:
-                wheel = Wheel(entry.path)
+                wheel = Wheel(entry.portable or entry.path)
                 for case, path in enumerate(cases.inputs):
                     run = partial(wheel.run, read_values(path))
                     comparison.add_stored(cases.folder, case, isolated(run) if self._is_random else run())

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.targets import Family
 from ortsmith.plan.operators.element_types import is_float8
-from ortsmith.plan.operators.required import CONTRIB, ML, ONNX, Operator, RequiredOperators
+from ortsmith.plan.operators.required import BLOCKED, CONTRIB, ML, ONNX, OWN, Operator, RequiredOperators
 from ortsmith.plan.requirement import Features, TypeSupport
 
 # In the standard domain but registered with the contrib kernels, up to this opset or (None) in all.
@@ -32,7 +32,7 @@ NOT_IN_MINIMAL_BUILDS = {
 
 def is_contrib(operator: Operator) -> bool:
     if operator.domain != ONNX:
-        return operator.domain != ML
+        return operator.domain not in (ML, OWN)
     last = CONTRIB_IN_ONNX_DOMAIN.get(operator.name, 0)
     return last is None or operator.opset <= last
 
@@ -50,7 +50,7 @@ def features_needed(required: RequiredOperators, support: Collection[TypeSupport
 
 def only_family(operator: Operator) -> Family | None:
     """The one kind of processor that has a kernel for it, if the other has none."""
-    if operator.domain == "com.microsoft.nchwc":
+    if operator.domain == BLOCKED:
         return "x86"
     if operator.domain == "com.ms.internal.nhwc" or (operator.domain, operator.name) == (CONTRIB, "NhwcFusedConv"):
         return "arm"

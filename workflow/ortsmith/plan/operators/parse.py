@@ -8,11 +8,22 @@ from pathlib import Path
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
 from ortsmith.plan.operators.element_types import HABITS, PACKED, REDUCIBLE
-from ortsmith.plan.operators.required import CONTRIB, ML, ONNX, Argument, Operator, RequiredOperators, TypeUse, union
+from ortsmith.plan.operators.required import (
+    BLOCKED,
+    CONTRIB,
+    ML,
+    ONNX,
+    OWN,
+    Argument,
+    Operator,
+    RequiredOperators,
+    TypeUse,
+    union,
+)
 
 MAX_BYTES = 4 * 2**20
 MAX_OPERATORS = 200_000
-DOMAINS = (ONNX, ML, CONTRIB, "com.microsoft.nchwc", "com.microsoft.experimental", "com.ms.internal.nhwc")
+DOMAINS = (ONNX, ML, CONTRIB, BLOCKED, OWN, "com.microsoft.experimental", "com.ms.internal.nhwc")
 GLOBAL_TYPES = "!globally_allowed_types"
 ALL_OPERATORS = "!no_ops_specified_means_all_ops_are_required"
 NAME = re.compile(r"[\s,]*([A-Za-z_][A-Za-z0-9_]*)?\s*")

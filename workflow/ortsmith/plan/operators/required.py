@@ -8,6 +8,13 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+BLOCKED = "com.microsoft.nchwc"
+OWN = "ortsmith"
+"""The domain of the operators that only runtimes built by ortsmith have."""
+OWN_OPERATORS = (
+    *("Attention", "Conv", "DepthwiseConv", "Enlarge", "Map", "MatMul", "Normalize", "Pool", "Shape", "Transpose"),
+    "WinogradConv",
+)
 ONNX = "ai.onnx"
 ML = "ai.onnx.ml"
 CONTRIB = "com.microsoft"

@@ -33,7 +33,7 @@ def field_names(header: str) -> set[str]:
 
 
 def slice_table(source: str, header: str, wanted: Collection[str]) -> str:
-    """Both texts are the pristine ones."""
+    """The header is the pristine one."""
     unwanted = field_names(header).difference(wanted)
     definitions = []
     for line in _struct_lines(header):

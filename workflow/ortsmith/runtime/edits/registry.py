@@ -1,6 +1,6 @@
 """Every edit, in the order that they are applied."""
 
-from ortsmith.runtime.edits import dispatch, fixes, headers, registrations
+from ortsmith.runtime.edits import dispatch, fixes, headers, own_kernels, registrations, wide_kernels
 
 EDITS = (
     fixes.PAUSE,
@@ -9,6 +9,8 @@ EDITS = (
     fixes.XNNPACK_GEMM_FORMS,
     fixes.XNNPACK_GEMM_ROWS,
     fixes.XNNPACK_MATMUL_ROWS,
+    own_kernels.REGISTRATION,
+    *wide_kernels.WIDE_KERNELS,
     headers.KERNEL_GATE,
     headers.PER_SOURCE_TYPES,
     dispatch.DISPATCH,

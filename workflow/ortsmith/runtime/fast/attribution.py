@@ -21,6 +21,7 @@ COMPONENTS = {
     "onnxruntime_session": "session and C API",
     "onnxruntime_graph": "graph",
     "onnxruntime": "common",
+    "ortsmith_kernels": "kernels",
     "ortsmith": "common",
     "onnx": "protobuf messages",
     "libprotobuf": "protobuf",
@@ -66,7 +67,7 @@ def _symbol_sizes(library: Path, toolchain: Toolchain) -> list[tuple[str, int]]:
 def _kernels_needing(found: Reach, toolchain: Toolchain) -> dict[str, set[str]]:
     """For each symbol that is live only through kernel registrations, the labels of those kernels."""
     registrations = [
-        symbol for symbol in found.owners if symbol.startswith("_ZN") and "BuildKernelCreateInfo" in symbol
+        symbol for symbol in found.owners if re.match(r"_ZN.*BuildKernelCreateInfo|_ZN8ortsmith\d+Register", symbol)
     ]
     kernels = {symbol: Kernel.registered_by(text) for symbol, text in demangle(registrations, toolchain).items()}
     labels = {symbol: kernel.label for symbol, kernel in kernels.items() if kernel}

@@ -44,8 +44,10 @@ class Closure:
 
     def resolve(self) -> tuple[list[Object], Reach]:
         """The objects, in CMake's order, with what is live in them."""
-        # These take no time, and their text does not show what they define.
-        due = {position for position, unit in enumerate(self.units) if unit.is_assembly or unit.component == OWN}
+        # These take little time, and their text does not show what they define.
+        due = {
+            position for position, unit in enumerate(self.units) if unit.is_assembly or unit.component.startswith(OWN)
+        }
         while True:
             self._compile(due)
             objects = [self.objects[position] for position in sorted(self.objects)]

@@ -15,7 +15,7 @@ from ortsmith.base.keys import key_of
 from ortsmith.base.package import code_key
 from ortsmith.runtime.edits.edit import write_source
 from ortsmith.runtime.fast import flags
-from ortsmith.runtime.fast.project import Project, Unit
+from ortsmith.runtime.fast.project import OWN_KERNELS, Project, Unit
 from ortsmith.runtime.fast.symbols import Symbols, read_bitcode, read_machine_code
 from ortsmith.runtime.request import BuildRequest
 
@@ -54,7 +54,7 @@ class Compiler:
 
     def compile(self, unit: Unit, text: str) -> Object:
         path = seals.ensure_file(self.path(unit, text), lambda path: self._compile(unit, text, path))
-        read = read_machine_code if unit.is_assembly else read_bitcode
+        read = read_machine_code if unit.is_machine_code else read_bitcode
 
         def list_symbols(record: Path) -> None:
             record.write_bytes(_SYMBOLS.dump_json(read(path, self.request.toolchain)))
@@ -63,13 +63,20 @@ class Compiler:
         return Object(unit, path, _SYMBOLS.validate_json(record.read_bytes()))
 
     def _uses_header(self, unit: Unit, text: str) -> bool:
-        is_core = unit.component.startswith("onnxruntime_") and unit.component != "onnxruntime_mlas"
+        is_core = unit.component.startswith(("onnxruntime_", OWN_KERNELS)) and unit.component != "onnxruntime_mlas"
         sets_macros = _OWN_MACRO.search(_FIRST_PROJECT_INCLUDE.split(text, 1)[0]) or "define EIGEN_" in text
-        return is_core and unit.settings - {"-pthread"} <= self._typical.settings and not sets_macros
+        return (
+            is_core
+            and not unit.is_machine_code
+            and unit.settings - {"-pthread"} <= self._typical.settings
+            and not sets_macros
+        )
 
     def _command(self, unit: Unit, text: str) -> list[str]:
         if unit.is_assembly:
             return [*unit.command, "-w"]
+        if unit.is_machine_code:
+            return [*unit.command, "-w", *self.request.toolchain.compile_flags, *flags.MACHINE_CODE]
         command = [*unit.command, *self.common, *flags.optimization(unit, self.request.settings)]
         if self._uses_header(unit, text):
             command += [flag for flag in self._typical.command if flag.startswith(("-D", "-I")) and flag not in command]

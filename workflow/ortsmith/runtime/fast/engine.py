@@ -8,20 +8,22 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import ClassVar
 
-from ortsmith.base import files, locks, processes
+from ortsmith.base import files, locks, processes, seals
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import key_of
 from ortsmith.base.package import code_key
 from ortsmith.plan.requirement import Features
 from ortsmith.plan.runtime import RuntimeFolder
 from ortsmith.runtime import buildpy
+from ortsmith.runtime.edits.edit import write_source
 from ortsmith.runtime.edits.headers import PER_SOURCE_TYPES
+from ortsmith.runtime.edits.own_kernels import own_sources
 from ortsmith.runtime.fast import flags, partitions
 from ortsmith.runtime.fast.attribution import attribute
 from ortsmith.runtime.fast.closure import Closure
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
-from ortsmith.runtime.fast.project import Project, configure
+from ortsmith.runtime.fast.project import OWN_KERNELS, Project, configure
 from ortsmith.runtime.fast.symbols import Reach
 from ortsmith.runtime.fast.variants import Variants
 from ortsmith.runtime.request import BuildRequest, Linked, UnsupportedTree
@@ -80,6 +82,7 @@ class FastBuild:
         """Of the shared library's last link."""
         variants = pool.submit(Variants, request)
         self.project = configure(request, features, folder).with_sources(request.toolchain.own_sources)
+        self.project = self.project.with_sources(self._own_kernels(), OWN_KERNELS)
         self.variants = variants.result()
         if not self.variants.edited.has(PER_SOURCE_TYPES):
             raise UnsupportedTree("its type overrides have no insertion point")
@@ -88,6 +91,16 @@ class FastBuild:
         pool.submit(self.compiler.precompile_header)
         index = key_of(code_key(Locator.__module__), [unit.source.name for unit in self.project.units])
         self.locator = Locator(self.project.units, folder / f"index-{index}.json")
+
+    def _own_kernels(self) -> list[Path]:
+        """In a folder that is named after all of them, since an object's key does not cover headers."""
+        texts = {Path(name).name: text for name, text in own_sources(self.request.requirement).items()}
+
+        def fill(folder: Path) -> None:
+            for name, text in texts.items():
+                write_source(folder / name, text)
+
+        return sorted(seals.ensure_folder(self.folder / f"kernels-{key_of(texts)}", fill).glob("*.cc")) if texts else []
 
     def link_library(self, library: Path, added: Sequence[str]) -> tuple[list[Object], Reach]:
         def link(command: Sequence[str]) -> None:

@@ -15,6 +15,7 @@ COMPILE = (
     "-D__FILE__=__FILE_NAME__",
     "-D__PRETTY_FUNCTION__=__func__",
 )
+MACHINE_CODE = ("-fno-lto", "-Os", "-fvisibility=hidden")
 # wasm-ld lacks most of what LINK adds, and partitions would drop the constructor of the C++ API: see partitions.py.
 WASM_LINK = (
     *WHOLE_PROGRAM,

@@ -15,7 +15,7 @@ _DOMAINS = {
 
 @dataclass(frozen=True)
 class Kernel:
-    """The kernel that a `BuildKernelCreateInfo` function registers."""
+    """The kernel that a `BuildKernelCreateInfo` function registers, or one of ours."""
 
     class_name: str
     operator: str
@@ -24,6 +24,8 @@ class Kernel:
 
     @classmethod
     def registered_by(cls, symbol: str) -> "Kernel | None":
+        if own := re.match(r"ortsmith::Register(\w+)\(", symbol):
+            return cls(own[1], own[1], f"ortsmith;1-1;{own[1]}")
         match = _KERNEL.search(symbol) if "BuildKernelCreateInfo<" in symbol and symbol.endswith(">()") else None
         if not match:
             return None

@@ -17,11 +17,13 @@ from ortsmith.base.package import code_key
 from ortsmith.plan.requirement import OPERATORS, Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.edits.edit import read_source
+from ortsmith.runtime.edits.own_kernels import ADAPTER
 from ortsmith.runtime.reducer import GENERATED
 from ortsmith.runtime.request import BuildRequest, UnsupportedTree
 
 KERNELS = "onnxruntime_providers"
 OWN = "ortsmith"
+OWN_KERNELS = "ortsmith_kernels"
 _VERSION_SCRIPT = "--version-script="
 _WASM_ENTRY = "OrtInit"
 """Its source marks each of the other exports as used."""
@@ -43,6 +45,11 @@ class Unit:
     @property
     def is_assembly(self) -> bool:
         return self.source.suffix.lower() in (".s", ".asm")
+
+    @property
+    def is_machine_code(self) -> bool:
+        """Our kernels gain nothing from link-time optimization, and would be generated again at every link."""
+        return self.is_assembly or (self.component == OWN_KERNELS and self.source.name != ADAPTER)
 
     @property
     def reduced_name(self) -> str | None:
@@ -73,9 +80,9 @@ class Project:
         usual = Counter(unit.settings for unit in kernels).most_common(1)[0][0]
         return next(unit for unit in kernels if unit.settings == usual)
 
-    def with_sources(self, sources: Iterable[Path]) -> "Project":
+    def with_sources(self, sources: Iterable[Path], component: str = OWN) -> "Project":
         """Adds sources of our own."""
-        own = (Unit(source, OWN, self.typical.command, takes_type_overrides=False) for source in sources)
+        own = (Unit(source, component, self.typical.command, takes_type_overrides=False) for source in sources)
         return replace(self, units=(*self.units, *own))
 
 

@@ -58,16 +58,16 @@ class Variants:
             # With no contrib kernel registered, the rest of their code is dead, so other objects can stay as they are.
             prelude = "" if self.has_contrib else "#define DISABLE_CONTRIB_OPS\n"
             return f"{prelude}#line 1\n{self.edited.texts[unit.reduced_name]}"
+        text = self._texts.get(unit.source, unit.text)
         if self.is_dispatch_table(unit):
             header = _read(self.root / dispatch.HEADER)
             fields = dispatch.field_names(header) if wanted is None else {name.last for name in wanted}
-            return dispatch.slice_table(unit.text, header, fields)
+            return dispatch.slice_table(text, header, fields)
         if unit.source == self.root / MATH and wanted is not None:
             return slicing.slice_math(unit.text, wanted)
         if not unit.component.startswith("onnxruntime") or "mlas" in unit.component:
-            return unit.text
+            return text
         prelude = f"#define ORTSMITH_ALLOWED_TYPES {self._overrides_for(unit)}\n"
-        text = self._texts.get(unit.source, unit.text)
         if not unit.component.startswith(KERNELS) or not self.edited.has(KERNEL_GATE):
             return f"{prelude}#line 1\n{text}"
         if wanted is None or unit.component != KERNELS:

@@ -1,0 +1,127 @@
+"""Pooling, enlarging and normalizing: anchors that fold no weights."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ortsmith.models.fused.anchor import Anchor, Destination
+from ortsmith.models.fused.graph import Node
+from ortsmith.models.fused.layouts import channels_last
+from ortsmith.models.fused.names import Order
+from ortsmith.models.fused.program import Term, gated, rewritten
+from ortsmith.models.fused.shapes import Shapes
+
+NARROWEST = 4
+"""The floats in the narrowest vector, and so the fewest channels for a kernel that works along them."""
+PADDINGS = {"NOTSET": 0, "VALID": 0, "SAME_UPPER": 1, "SAME_LOWER": 2}
+LARGEST, MEAN_INSIDE, MEAN_WITH_PADDING = range(3)
+POOLINGS = {
+    **dict.fromkeys(("MaxPool", "GlobalMaxPool", "ReduceMax"), LARGEST),
+    **dict.fromkeys(("AveragePool", "GlobalAveragePool", "ReduceMean"), MEAN_INSIDE),
+}
+REPEATING = {
+    ("asymmetric", "floor"),
+    *((place, f"round_prefer_{side}") for place in ("half_pixel", "pytorch_half_pixel") for side in ("floor", "ceil")),
+}
+"""The modes in which Resize by a whole factor repeats each pixel."""
+
+
+@dataclass
+class Plain(Anchor):
+    operator: str
+    attributes: dict[str, Any]
+    takes: Order = ()
+    constants: Sequence[str] = field(default_factory=tuple)
+
+    @property
+    def order(self) -> Order:
+        return () if self.attributes.get("flattens") else self.takes
+
+    def add_to(self, destination: Destination, steps: Term) -> None:
+        inputs = [destination.layouts.take(self.node.inputs[0], self.takes, self.node), *self.constants]
+        destination.add(self.operator, inputs, rewritten(steps, gated), self.node, **self.attributes)
+
+
+def window_of(node: Node, kernel: Sequence[int]) -> dict[str, Any] | None:
+    axes, padding = len(kernel), node.get("auto_pad") or "NOTSET"
+    window = {name: node.get(name) or [1] * axes for name in ("strides", "dilations")}
+    pads = (padding == "NOTSET" and node.get("pads")) or [0] * 2 * axes
+    if padding not in PADDINGS or min(pads) < 0 or (PADDINGS[padding] and max(window["dilations"]) > 1):
+        return None
+    # With a stride beyond the kernel, ONNX Runtime's padding is negative.
+    if PADDINGS[padding] and any(stride > size for stride, size in zip(window["strides"], kernel, strict=True)):
+        return None
+    return window | {"kernel": list(kernel), "pads": pads, "padding": PADDINGS[padding]}
+
+
+def _whole_image(axes: int) -> dict[str, Any]:
+    return {"kernel": [0] * axes, "strides": [1] * axes, "dilations": [1] * axes, "pads": [0] * 2 * axes}
+
+
+def image_anchor_of(node: Node, shapes: Shapes) -> Plain | None:
+    dims = shapes.dims(node.inputs[0])
+    if not dims or len(dims) not in (3, 4):
+        return None
+    if node.kind in ("Resize", "Upsample"):
+        operator, attributes = "Enlarge", _enlarging(node, len(dims))
+    else:
+        is_pool = node.kind in POOLINGS and (dims[1] or 0) >= NARROWEST
+        operator, attributes = "Pool", _pooling(node, len(dims)) if is_pool else None
+    return Plain(node, operator, attributes, channels_last(len(dims))) if attributes else None
+
+
+def _pooling(node: Node, rank: int) -> dict[str, Any] | None:
+    pooling = MEAN_WITH_PADDING if node.get("count_include_pad") else POOLINGS[node.kind]
+    if node.kind.startswith("Global"):
+        return _whole_image(rank - 2) | {"pooling": pooling}
+    if node.kind.startswith("Reduce"):
+        is_spatial = sorted(axis % rank for axis in node.numbers("axes", 1) or ()) == [*range(2, rank)]
+        return (
+            _whole_image(rank - 2) | {"pooling": pooling, "flattens": 1 - node.get("keepdims", 1)}
+            if is_spatial
+            else None
+        )
+    window = window_of(node, kernel := node.get("kernel_shape"))
+    if not window or max(window["dilations"]) > 1:
+        return None
+    ceils, reaches = node.get("ceil_mode", 0), window["pads"]
+    if ceils and (pooling == MEAN_WITH_PADDING or node.get("auto_pad", "NOTSET") != "NOTSET"):
+        return None
+    if ceils:
+        reaches = [pad + stride - 1 for pad, stride in zip(reaches, [1] * len(kernel) + window["strides"], strict=True)]
+    # Releases disagree about a window that lies wholly in the padding.
+    is_inside = all(reach < size for reach, size in zip(reaches, kernel * 2, strict=True))
+    return window | {"pooling": pooling, "ceils": ceils} if is_inside else None
+
+
+def _enlarging(node: Node, rank: int) -> dict[str, Any] | None:
+    is_old = len(node.inputs) <= 2
+    scales = node.numbers("scales", 1 if is_old else 2)
+    modes = node.get("coordinate_transformation_mode", "half_pixel"), node.get("nearest_mode", "round_prefer_floor")
+    if not scales or node.get("mode", "nearest") != "nearest" or node.get("axes") or not (is_old or modes in REPEATING):
+        return None
+    if len(scales) != rank or scales[:2] != [1, 1] or any(scale % 1 or scale < 1 for scale in scales):
+        return None
+    return _whole_image(rank - 2) | {"kernel": [1] * (rank - 2), "strides": [*map(int, scales[2:])]}
+
+
+def normalization_of(node: Node, shapes: Shapes) -> Plain | None:
+    centers = {"LayerNormalization": 1, "SimplifiedLayerNormalization": 0}.get(node.kind)
+    scale, bias, axis = node.constant(1), node.constant(2), node.get("axis", -1)
+    if centers is None or not scale or len(scale.shape) != 1 or scale.size < NARROWEST:
+        return None
+    if axis not in (-1, (shapes.rank(node.inputs[0]) or 0) - 1) or (
+        node.input(2) and (not bias or bias.shape != scale.shape)
+    ):
+        return None
+    shift = (
+        bias.name
+        if bias
+        else node.graph.add_constant(f"{node.output} bias", np.zeros(math.prod(scale.shape), np.float32))
+    )
+    return Plain(
+        node, "Normalize", {"centers": centers, "epsilon": [float(node.get("epsilon", 1e-5))]}, (), [scale.name, shift]
+    )
