@@ -153,7 +153,7 @@ def test_a_large_models_weights_are_moved_out_of_its_working_copy(tmp_path, monk
     assert sorted(path.name for path in result.files.optimized.iterdir()) == ["m.onnx", "m.onnx.data"]
     for path in (tmp_path / "in" / "m.onnx", result.files.optimized / "m.onnx", result.files.ort("x86")):
         assert_gives_expected(path, result)
-    assert {path.name for path in result.files.folder.glob("*/")} == {"cases", "checks", "optimized"}
+    assert {path.name for path in result.files.folder.glob("*/")} == {"cases", "checks", "optimized", "scenarios"}
 
 
 def test_converting_twice_gives_the_same_operators_and_cases(tmp_path):
