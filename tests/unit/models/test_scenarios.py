@@ -36,6 +36,17 @@ def test_sizes_are_guessed_unless_something_gives_them(tmp_path):
     ]
 
 
+def test_a_scenarios_samples_are_preprocessed_as_the_models_are(tmp_path):
+    (tmp_path / "words.txt").write_text("one two three")
+    (tmp_path / "read.py").write_text(
+        "import numpy as np\ndef read(path):\n    x = np.ones((1, len(path.read_text().split())))\n"
+        "    return {'x': x, 'y': x, 's': np.ones(1)}\n"
+    )
+    settings = {"preprocess": {"function": f"{tmp_path}/read.py:read"}}
+    (words,) = scenarios_of(tmp_path, scaling(), scenarios={"words": {"samples": tmp_path / "words.txt"}}, **settings)
+    assert words.inputs["x"] == "float32[1, 3]"
+
+
 def test_a_decoder_is_timed_on_one_step_after_its_prompt(tmp_path):
     named = {"own": {"new_tokens": 3}, "long": {"context": 60}}
     own, long = scenarios_of(tmp_path, decoder(), scenarios=named)

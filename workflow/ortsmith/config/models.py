@@ -153,7 +153,8 @@ class ModelSettings(Settings):
                 )
             if each.tolerance and each.tolerance.min_accuracy is not None and not each.samples:
                 raise ValueError(f"{start}`min_accuracy` needs `samples` with a `labels` array")
-        if self.preprocess != Preprocess() and not (self.samples or self.variants):
+        timed_samples = any(scenario.samples for scenario in self.scenarios.values())
+        if self.preprocess != Preprocess() and not (self.samples or self.variants or timed_samples):
             raise ValueError("`preprocess` needs `samples`: the file or folder to read")
         return self
 
