@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from ortsmith.config.optimize import Lossy
 from ortsmith.config.targets import TARGETS
 from ortsmith.evaluation.devices.local import QemuDevice
 from ortsmith.evaluation.runner.options import SessionOptions
@@ -18,7 +19,7 @@ from ortsmith.models.graph.sessions import open_session
 from ortsmith.models.ort.ort_file import read_ort_file
 from ortsmith.pipeline.requirements import Need
 from ortsmith.pipeline.tuning.probe import Probe
-from ortsmith.plan.operators.required import OWN, OWN_OPERATORS
+from ortsmith.plan.operators.required import OWN, OWN_OPERATORS, union
 from ortsmith.runtime.build import build_runtime
 from ortsmith.runtime.fast import flags
 from ortsmith.runtime.request import BuildRequest
@@ -37,15 +38,23 @@ class Case:
     inputs: dict
     expected: dict
     kinds: dict
+    limit: float
 
 
 def case_of(seed, folder):
+    """Every second one has the step `int16`."""
     graphs, path = odd_graphs(seed), folder / f"{seed}.onnx"
     save(graphs.model(), path)
     open_session(path, "all", portable := path.with_suffix(".portable.ort"))
-    assert write_fused(portable, path.with_suffix(".ort"))
+    assert write_fused(portable, path.with_suffix(".ort"), Lossy() if seed % 2 else None)
     write_values(path.with_suffix(".inputs"), graphs.inputs)
-    return Case(path.with_suffix(".ort"), graphs.inputs, Wheel(path).run(graphs.inputs), graphs.outputs)
+    return Case(
+        path.with_suffix(".ort"),
+        graphs.inputs,
+        Wheel(path).run(graphs.inputs),
+        graphs.outputs,
+        1e-2 if seed % 2 else 1e-4,
+    )
 
 
 def differences(runner, cases, threads=1):
@@ -55,7 +64,7 @@ def differences(runner, cases, threads=1):
         with runner.run(Scenario(case.ort, [case.ort.with_suffix(".inputs")], options=options)) as recording:
             for name, actual in recording.outputs(0).items():
                 expected = case.expected[name]
-                limit = 1e-4 * max(1, np.abs(expected).max())
+                limit = case.limit * max(1, np.abs(expected).max())
                 if actual.shape != expected.shape or not np.abs(actual - expected).max() <= limit:
                     found.append(f"{case.kinds[name]}: {name} of {case.ort.name}")
     return found
@@ -76,10 +85,8 @@ def probes(default_project, cases, tmp_path_factory):
 
 
 def test_the_cases_reach_every_kernel(cases):
-    for case in cases[:EMULATED_SEEDS]:
-        names = {operator.name for operator in read_ort_file(case.ort).required if operator.domain == OWN}
-        assert names | {"Shape"} == set(OWN_OPERATORS)
-    assert any((OWN, "Shape") in read_ort_file(case.ort).required.names for case in cases[:EMULATED_SEEDS])
+    required = union(read_ort_file(case.ort).required for case in cases[:EMULATED_SEEDS])
+    assert {operator.name for operator in required if operator.domain == OWN} == set(OWN_OPERATORS)
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

@@ -49,7 +49,7 @@ class Builder:
         """Only ranks and the second axis are declared, so the rewrite cannot rely on sizes."""
         inputs = [
             helper.make_tensor_value_info(
-                name, TensorProto.FLOAT, [n if i == 1 else None for i, n in enumerate(x.shape)]
+                name, helper.np_dtype_to_tensor_dtype(x.dtype), [n if i == 1 else None for i, n in enumerate(x.shape)]
             )
             for name, x in self.inputs.items()
         ]
@@ -260,8 +260,16 @@ def attention(g):
     return g("Transpose", x, perm=[0, 2, 1, 3]) if g.between(0, 1) else x
 
 
+def embedding(g):
+    rows, columns, first = g.between(2, 9), g.pick(*CHANNELS[3:]), g.between(-2, 2)
+    g.inputs[indices := g.name()] = g.numbers.integers(-3, 12, (2, 1, g.between(1, 40)), np.int32)
+    hits = g("Equal", g("Reshape", indices, g.integers(2, -1, 1)), g.constant(np.arange(rows) + first, np.int32))
+    x = tail(g, g("MatMul", g("Cast", hits, to=TensorProto.FLOAT), g.weight(rows, columns)), (columns,))
+    return g("ReduceSum", x, g.integers(1), keepdims=g.between(0, 1)) if g.between(0, 1) else x
+
+
 def broadcast(g):
-    shape = [g.pick(1, 2, 3, 5, 8, 37) for _ in range(g.between(0, 4))]
+    shape = [g.pick(1, 2, 3, 5, 8, 37, 37) for _ in range(g.between(0, 4))]
 
     def operand():
         return g.input(*(g.pick(size, size, 1) for size in shape[g.between(0, len(shape)) :]))
@@ -290,6 +298,7 @@ KINDS = {
     attention: 4,
     broadcast: 6,
     transpose: 4,
+    embedding: 2,
 }
 
 

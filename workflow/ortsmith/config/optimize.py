@@ -42,7 +42,7 @@ class TopK(Settings):
 
 
 class Lossy(Settings):
-    """Also for `fp16`."""
+    """Also for `fp16` and `int16`."""
 
     keep_float: Names = ()
     """Nodes to leave as they are, by their names in `results/optimized/`."""
@@ -104,6 +104,8 @@ class Step(Settings):
     weights_int4: Int4 | None = None
     fp16: Lossy | None = None
     """Half precision inside the model. Inputs and outputs stay float32."""
+    int16: Lossy | None = None
+    """Products and convolutions in [16-bit integers](kernels.md#int16), on x86-64. Other targets skip it."""
     nchwc: bool | None = None
     """Does nothing: [ortsmith's kernels](kernels.md) choose the layout."""
     portable: bool | None = None

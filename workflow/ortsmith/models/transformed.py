@@ -14,10 +14,11 @@ from ortsmith.models.graph.onnx_file import OnnxFile
 from ortsmith.models.ort.conversion import write_optimized, write_ort
 from ortsmith.models.ort.ort_file import OrtFile
 from ortsmith.models.prepared import FEW_SAMPLES, PreparedModel
-from ortsmith.models.transforms.graphs import StepError
+from ortsmith.models.transforms.graphs import NoEffect, StepError
 from ortsmith.models.transforms.step_runner import StepRunner, reported
 from ortsmith.models.transforms.weights import float_share
 from ortsmith.plan.choices import Choices, Transformed
+from ortsmith.plan.operators.required import NARROWED, OWN
 from ortsmith.plan.plan import Plan, PlannedModel
 from ortsmith.plan.results import Results
 
@@ -33,6 +34,11 @@ def write_transformed(file: OnnxFile, steps: Sequence[Step], target: Target, pla
             raise
         cause = str(error).removeprefix(f"{file.where}: ").splitlines()[0]
         raise StepError(f"after `{steps[-1].name}`, {cause} Remove the step.") from error
+
+
+def check_narrowed(converted: OrtFile) -> None:
+    if not any((OWN, name) in converted.required.names for name in NARROWED.values()):
+        raise NoEffect("`int16`: it finds no product of 32 terms and columns that ortsmith's kernels run")
 
 
 def convert_transformed(
@@ -59,13 +65,16 @@ def convert_transformed(
             else:
                 path, graph = conversion.ort(name), step_runner.graph(steps, target.family)
                 write = partial(write_transformed, steps=steps, target=target, plan=plan, path=path)
-                made[key] = name, prepared.prover.prove(graph, target.family, write, path, conversion.checks(name))
+                prover = prepared.prover.after(steps, target.family)
+                made[key] = name, prover.prove(graph, target.family, write, path, conversion.checks(name))
+                if prover.narrowing:
+                    check_narrowed(made[key][1])
         converted[name] = made[key]
         if (graph := step_runner.graph(steps, target.family)) is not prepared.file:
             write_optimized(graph, plan.config.convert, conversion.optimized / f"{model.slug}@{name}.onnx")
         files.write_text(conversion.operators(name), made[key][1].required.text)
         applied[name] = (*settings.interface_steps, *steps)
-        if any(step.is_lossy for step in steps):
+        if any(step.is_lossy and not step.int16 for step in steps):
             in_float[name] = float_share(graph.model)
     Transformed(steps=applied, float_share=in_float, choices=choices).write(conversion.transforms)
     return converted

@@ -1,30 +1,34 @@
 """From an `.ort` file that any ONNX Runtime loads to one for ortsmith's kernels."""
 
 import logging
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
+from ortsmith.config.optimize import Lossy
 from ortsmith.models.fused.anchor import Anchor
 from ortsmith.models.fused.attention import Attention, attentions_of
 from ortsmith.models.fused.graph import Graph, Node
 from ortsmith.models.fused.groups import Group, groups_of
 from ortsmith.models.fused.layouts import Layouts
+from ortsmith.models.fused.lookups import lookup_of
 from ortsmith.models.fused.movers import add_moved, is_idle
 from ortsmith.models.fused.products import Sharing, product_of
 from ortsmith.models.fused.shapes import CONVOLUTIONS, Shapes
-from ortsmith.models.fused.windows import NARROWEST, image_anchor_of, normalization_of
+from ortsmith.models.fused.windows import NARROWEST, column_sums_of, image_anchor_of, normalization_of
 from ortsmith.models.ort.document import UnknownField, read_document, write_document
-from ortsmith.plan.operators.required import OWN
+from ortsmith.plan.operators.required import IN_PLACE, NARROWED, OWN
 
 WORTHY_WEIGHTS, WORTHY_NODES = 1024, 4
 """A model that gains less keeps ONNX Runtime's kernels, and its library is spared ours."""
+NARROW_SIZE = 32
 ENDS_IMAGES = ("Reshape", "Flatten", "Transpose", "Shape", "MatMul", "Gemm")
 
 log = logging.getLogger(__name__)
 
 
-def write_fused(portable: Path, path: Path, always: bool = False) -> bool:
-    """False if it wrote nothing, since too little would be gained."""
+def write_fused(portable: Path, path: Path, narrowing: Lossy | None = None) -> bool:
+    """False if it wrote nothing, since too little would be gained. `narrowing` has the options of `int16`."""
     try:
         with read_document(portable) as document:
             model = document["model"]
@@ -32,9 +36,13 @@ def write_fused(portable: Path, path: Path, always: bool = False) -> bool:
             before = sum(1 for _ in graph.all_nodes())
             _fuse(graph, Sharing(graph))
             graph.save()
-            if not (always or _is_worthwhile([*graph.all_nodes()], before)):
+            if not _is_worthwhile(nodes := [*graph.all_nodes()], before):
                 return False
-            model["opsets"].append({"name": OWN, "version": 1})
+            for node in nodes:
+                if narrowing and _gains_by_narrowing(node) and node.name not in narrowing.keep_float:
+                    node.record["operator"] = NARROWED[node.operator]
+            marks = [OWN, *([IN_PLACE] if _reads_in_place(nodes) else [])]
+            model["opsets"] += [{"name": name, "version": 1} for name in marks]
             write_document(document, path)
     except UnknownField as table:
         log.warning("This ONNX Runtime's `.ort` files have new fields in %s, so they keep its own kernels.", table)
@@ -45,11 +53,29 @@ def write_fused(portable: Path, path: Path, always: bool = False) -> bool:
 def _is_worthwhile(nodes: list[Node], before: int) -> bool:
     own = [node for node in nodes if node.domain == OWN]
     weights = sum(constant.size for node in own if node.get("filters") and (constant := node.constant(1)))
-    return bool(own) and (
-        weights >= WORTHY_WEIGHTS
-        or before - len(nodes) >= WORTHY_NODES
-        or "Attention" in (node.operator for node in own)
+    saved = before - sum(node.operator != "Transpose" for node in nodes)
+    return weights >= WORTHY_WEIGHTS or any(saved >= WORTHY_NODES or node.operator == "Attention" for node in own)
+
+
+def _gains_by_narrowing(node: Node) -> bool:
+    """Each input must be narrowed, which takes as long as multiplying it by a few filters."""
+    if node.domain != OWN or node.operator not in NARROWED:
+        return False
+    (channels,), (filters,) = (node.get(name, [NARROW_SIZE]) for name in ("channels", "filters"))
+    return bool(
+        node.get("groups", [1]) == [1] and min(channels * math.prod(node.get("kernel", ())), filters) >= NARROW_SIZE
     )
+
+
+def _reads_in_place(nodes: list[Node]) -> bool:
+    """Few of the weights go to ONNX Runtime's kernels, which may copy them and then free the file's bytes."""
+    sizes = {True: 0, False: 0}
+    for node in nodes:
+        constants = filter(None, map(node.graph.constant, node.inputs))
+        sizes[node.domain == OWN or node.kind == "Gather"] += sum(
+            len(each.record.get("data", b"")) for each in constants
+        )
+    return sizes[True] > 3 * sizes[False]
 
 
 def _fuse(graph: Graph, sharing: Sharing) -> None:
@@ -78,10 +104,14 @@ def _groups(graph: Graph, shapes: Shapes, sharing: Sharing) -> dict[Node, Group]
     for node in graph.nodes:
         if node.kind in CONVOLUTIONS or (node.kind not in ENDS_IMAGES and not images.isdisjoint(node.inputs)):
             images.update(filter(None, node.outputs))
+    makers = graph.makers()
     attentions = {each.node: each for each in attentions_of(graph, shapes)}
 
     def anchor_of(node: Node) -> Anchor | None:
-        found = attentions.get(node) or product_of(node, shapes, sharing) or normalization_of(node, shapes)
+        found: Anchor | None = (
+            attentions.get(node) or lookup_of(node, shapes, makers) or product_of(node, shapes, sharing)
+        )
+        found = found or normalization_of(node, shapes) or column_sums_of(node, shapes)
         return found or (image_anchor_of(node, shapes) if node.inputs[0] in images else None)
 
     while True:

@@ -172,8 +172,11 @@ class Graph:
         declared = self._declared(name).get("type", {})
         return declared["value"] if declared.get("kind") == TENSOR_KIND else {}
 
+    def element_type(self, name: str) -> int:
+        return int(self._tensor_type(name).get("element", 0))
+
     def is_float(self, name: str) -> bool:
-        return bool(self._tensor_type(name).get("element") == TensorProto.FLOAT)
+        return self.element_type(name) == TensorProto.FLOAT
 
     def declared_dims(self, name: str) -> Dims | None:
         if constant := self.constant(name):

@@ -1,5 +1,7 @@
 """ONNX's operators that only move elements, and so can work on axes in any order."""
 
+from operator import ge
+
 import numpy as np
 
 from ortsmith.models.fused.graph import Node
@@ -19,7 +21,10 @@ def is_idle(node: Node) -> bool:
         node.numbers("ends", 2),
         node.numbers("", 4) if node.input(4) else [1],
     )
-    return bool(starts and ends and steps and not any(starts) and min(ends) >= ENDLESS and set(steps) == {1})
+    axes, dims = node.numbers("axes", 3) or [0] * len(ends or ()), node.graph.declared_dims(node.inputs[0])
+    # A declared batch size may be left over from an export.
+    sizes = [(axis and dims and dims[axis]) or ENDLESS for axis in axes]
+    return bool(starts and ends and steps and not any(starts) and set(steps) == {1} and all(map(ge, ends, sizes)))
 
 
 def add_moved(node: Node, layouts: Layouts) -> bool:

@@ -11,7 +11,7 @@ from ortsmith.models.cases.values import Tensor
 Code = IntEnum(
     "Code",
     "AFFINE CLIP GATE OVER UNDER ADD SUBTRACT MULTIPLY DIVIDE MINIMUM MAXIMUM "
-    "LEAKY PRELU ABSOLUTE ROOT SIGMOID TANH ERF EXP",
+    "LEAKY PRELU ABSOLUTE GELU ROOT SIGMOID TANH ERF EXP",
     start=0,
 )
 """As in runtime/kernels/kernels.h, like the next two."""
@@ -177,7 +177,7 @@ class Program:
 
 
 def gelu(x: Term) -> Term:
-    return step(Code.MULTIPLY, x, affine(step(Code.ERF, affine(x, math.sqrt(0.5))), 0.5, 0.5))
+    return step(Code.GELU, x)
 
 
 def tanh_gelu(x: Term) -> Term:

@@ -17,7 +17,7 @@ from ortsmith.models.fused.shapes import Shapes
 NARROWEST = 4
 """The floats in the narrowest vector, and so the fewest channels for a kernel that works along them."""
 PADDINGS = {"NOTSET": 0, "VALID": 0, "SAME_UPPER": 1, "SAME_LOWER": 2}
-LARGEST, MEAN_INSIDE, MEAN_WITH_PADDING = range(3)
+LARGEST, MEAN_INSIDE, MEAN_WITH_PADDING, SUM = range(4)
 POOLINGS = {
     **dict.fromkeys(("MaxPool", "GlobalMaxPool", "ReduceMax"), LARGEST),
     **dict.fromkeys(("AveragePool", "GlobalAveragePool", "ReduceMean"), MEAN_INSIDE),
@@ -71,6 +71,14 @@ def image_anchor_of(node: Node, shapes: Shapes) -> Plain | None:
         is_pool = node.kind in POOLINGS and (dims[1] or 0) >= NARROWEST
         operator, attributes = "Pool", _pooling(node, len(dims)) if is_pool else None
     return Plain(node, operator, attributes, channels_last(len(dims))) if attributes else None
+
+
+def column_sums_of(node: Node, shapes: Shapes) -> Plain | None:
+    """A sum over the middle of three axes pools an image whose channels are already last."""
+    dims = shapes.dims(node.inputs[0]) if node.kind == "ReduceSum" else None
+    if not dims or len(dims) != 3 or (dims[2] or 0) < NARROWEST or node.numbers("axes", 1) not in ([1], [-2]):
+        return None
+    return Plain(node, "Pool", _whole_image(1) | {"pooling": SUM, "flattens": 1 - node.get("keepdims", 1)})
 
 
 def _pooling(node: Node, rank: int) -> dict[str, Any] | None:

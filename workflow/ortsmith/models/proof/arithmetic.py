@@ -9,6 +9,7 @@ from ortsmith.models.cases.values import ELEMENT_TYPES
 from ortsmith.models.graph.dataflow import RANDOM, SHAPE_READERS
 from ortsmith.models.ort.graph import INTEGER, RAW_DATA, Graph, Node, Table
 from ortsmith.plan.checks import Precision
+from ortsmith.plan.operators.required import NARROWED, OWN
 
 HALVES = {ELEMENT_TYPES["float16"], 16}
 FLOATS = {ELEMENT_TYPES["float32"], ELEMENT_TYPES["float64"], *HALVES}
@@ -75,10 +76,14 @@ def _follow(graph: Graph, traits: dict[str, Trait], cuts: Collection[str]) -> No
             own, element_type = NONE, graph.element_type(name)
             if Trait.VALUES in found:
                 own |= Trait.QUANTIZED if rounds else NONE
-                own |= Trait.HALF if element_type in HALVES else NONE
+                own |= Trait.HALF if element_type in HALVES or is_narrow(node) else NONE
                 decides = element_type in DISCRETE or (node.operator == "Cast" and element_type not in FLOATS)
                 own |= Trait.ERRATIC if found & COARSE and decides else NONE
             traits[name] = found | own
+
+
+def is_narrow(node: Node) -> bool:
+    return node.domain == OWN and node.operator in NARROWED.values()
 
 
 def draws(node: Node, graph: Graph) -> bool:

@@ -2,14 +2,16 @@
 
 import itertools
 import tempfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.models import ConvertSettings
+from ortsmith.config.optimize import Lossy, Step
 from ortsmith.config.targets import Family
 from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.gate import Gate
@@ -45,6 +47,10 @@ class Prover:
     scratch: Path
     fusing: Collection[Family] = ()
     """The families whose files may use ortsmith's kernels."""
+    narrowing: Lossy | None = None
+
+    def after(self, steps: Sequence[Step], family: Family) -> Self:
+        return replace(self, narrowing=next((step.int16 for step in steps if step.int16 and family == "x86"), None))
 
     def fused(
         self, file: OnnxFile, family: Family, converted: OrtFile, path: Path, aside: Path
@@ -53,7 +59,7 @@ class Prover:
         if (
             family not in self.fusing
             or file.level == "disable"
-            or not write_fused(path, new := path.with_suffix(".new"))
+            or not write_fused(path, new := path.with_suffix(".new"), self.narrowing)
         ):
             return converted, path
         path.replace(aside)

@@ -5,7 +5,7 @@ from ortsmith.models.transforms.fusion import FuseTransformer
 from ortsmith.models.transforms.int4 import WeightsInt4
 from ortsmith.models.transforms.int8 import DynamicInt8, StaticInt8
 from ortsmith.models.transforms.interface import FixDimensions, FixShapes, KeepOutputs, TopK
-from ortsmith.models.transforms.marks import Nchwc, Portable
+from ortsmith.models.transforms.marks import Int16, Nchwc, Portable
 from ortsmith.models.transforms.opset import RaiseOpset
 from ortsmith.models.transforms.simplify import Simplify
 from ortsmith.models.transforms.transform import Transform
@@ -17,7 +17,7 @@ TRANSFORMS: dict[str, Transform] = {
     for each in (
         *(KeepOutputs(), TopK(), FixShapes(), FixDimensions(), RaiseOpset()),
         *(Simplify(), FuseTransformer(), Balance()),
-        *(DynamicInt8(), StaticInt8(), WeightsInt4(), WeightsInt8(), Fp16()),
+        *(Int16(), DynamicInt8(), StaticInt8(), WeightsInt4(), WeightsInt8(), Fp16()),
         *(Portable(), Nchwc()),
     )
 }

@@ -27,7 +27,7 @@ from ortsmith.models.ort.ort_file import OrtFile
 from ortsmith.models.prepared import FEW_SAMPLES, prepare_model
 from ortsmith.models.proof.arithmetic import NONE, Trait, precision_of, traits_of
 from ortsmith.models.proof.noise import seeded
-from ortsmith.models.transformed import write_transformed
+from ortsmith.models.transformed import check_narrowed, write_transformed
 from ortsmith.models.transforms.graphs import NoEffect, StepError
 from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.step_runner import StepRunner
@@ -108,7 +108,10 @@ class Candidates:
             try:
                 graph = self._step_runner.graph(steps, target.family)
                 ort = write_transformed(graph, steps, target, self.plan, path)
-                ort, plain = self.prepared.prover.fused(graph, target.family, ort, path, path.with_stem(f"{key}-plain"))
+                prover = self.prepared.prover.after(steps, target.family)
+                ort, plain = prover.fused(graph, target.family, ort, path, path.with_stem(f"{key}-plain"))
+                if any(step.int16 for step in steps):
+                    check_narrowed(ort)
                 entry = CandidateFile(steps, path, ort, portable=plain)
             except (StepError, OrtsmithError) as error:
                 if not steps:

@@ -11,9 +11,14 @@ from typing import Literal, NamedTuple
 BLOCKED = "com.microsoft.nchwc"
 OWN = "ortsmith"
 """The domain of the operators that only runtimes built by ortsmith have."""
+IN_PLACE = "ortsmith.in_place"
+"""A model that imports this opset has its weights used where they lie in the file's bytes."""
+NARROWED = {name: f"{name}Int16" for name in ("Attention", "Conv", "MatMul", "WinogradConv")}
+"""Those of them that can compute in 16-bit integers, and their names then."""
 OWN_OPERATORS = (
-    *("Attention", "Conv", "DepthwiseConv", "Enlarge", "Map", "MatMul", "Normalize", "Pool", "Shape", "Transpose"),
-    "WinogradConv",
+    *NARROWED,
+    *NARROWED.values(),
+    *("DepthwiseConv", "Enlarge", "LookUp", "Map", "Normalize", "Pool", "Shape", "Transpose"),
 )
 ONNX = "ai.onnx"
 ML = "ai.onnx.ml"

@@ -1,6 +1,6 @@
 """Every edit, in the order that they are applied."""
 
-from ortsmith.runtime.edits import dispatch, fixes, headers, own_kernels, registrations, wide_kernels
+from ortsmith.runtime.edits import dispatch, fixes, headers, in_place, own_kernels, registrations, wide_kernels
 
 EDITS = (
     fixes.PAUSE,
@@ -11,6 +11,7 @@ EDITS = (
     fixes.XNNPACK_MATMUL_ROWS,
     own_kernels.REGISTRATION,
     *wide_kernels.WIDE_KERNELS,
+    in_place.WEIGHTS_IN_PLACE,
     headers.KERNEL_GATE,
     headers.PER_SOURCE_TYPES,
     dispatch.DISPATCH,

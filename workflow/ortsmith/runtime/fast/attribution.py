@@ -10,6 +10,7 @@ from ortsmith.base import processes
 from ortsmith.plan.runtime import KernelGroups
 from ortsmith.runtime.fast.compiler import Object
 from ortsmith.runtime.fast.names import Kernel
+from ortsmith.runtime.fast.project import OWN_KERNELS
 from ortsmith.runtime.fast.symbols import LOCAL, Reach, demangle
 from ortsmith.tools.platforms.toolchain import Toolchain
 
@@ -21,7 +22,7 @@ COMPONENTS = {
     "onnxruntime_session": "session and C API",
     "onnxruntime_graph": "graph",
     "onnxruntime": "common",
-    "ortsmith_kernels": "kernels",
+    OWN_KERNELS: "kernels",
     "ortsmith": "common",
     "onnx": "protobuf messages",
     "libprotobuf": "protobuf",
@@ -39,7 +40,9 @@ def attribute(
     groups: Counter[tuple[str, ...]] = Counter()
     for name, size in _symbol_sizes(library, toolchain):
         symbol = by_name.get(name) or by_name.get(re.sub(r"\..*", "", name), "")
-        component = objects[found.owners[symbol]].unit.component if symbol else "onnxruntime"
+        # Machine code does not list its local symbols.
+        unlisted = OWN_KERNELS if "8ortsmith" in name else "onnxruntime"
+        component = objects[found.owners[symbol]].unit.component if symbol else unlisted
         components[next((label for start, label in COMPONENTS.items() if component.startswith(start)), component)] += (
             size
         )

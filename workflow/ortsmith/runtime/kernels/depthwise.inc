@@ -43,7 +43,7 @@ static __attribute__((noinline)) void SlideTaps(const Line& line) {
 
 static void Slide(const Line& line) {
   const Window& window = line.convolution->window;
-  const Index taps = window.dilation[1] == 1 && window.stride[1] <= 2 ? window.kernel[1] : 1;
+  const Index taps = !kIsFallback && window.dilation[1] == 1 && window.stride[1] <= 2 ? window.kernel[1] : 1;
   if (taps == 3) return window.stride[1] == 1 ? SlideTaps<3, 1>(line) : SlideTaps<3, 2>(line);
   if (taps == 5) return window.stride[1] == 1 ? SlideTaps<5, 1>(line) : SlideTaps<5, 2>(line);
   SlideTaps<1, 1>(line);

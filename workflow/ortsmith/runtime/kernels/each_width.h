@@ -13,6 +13,12 @@
 #define ORTSMITH_TARGET(name) ORTSMITH_PRAGMA(GCC push_options) ORTSMITH_PRAGMA(GCC target(name))
 #define ORTSMITH_END_TARGET ORTSMITH_PRAGMA(GCC pop_options)
 #endif
+// The usual function sets errno, so it is never vectorized.
+#if __has_builtin(__builtin_elementwise_sqrt)
+#define ORTSMITH_ROOT __builtin_elementwise_sqrt
+#else
+#define ORTSMITH_ROOT __builtin_sqrtf
+#endif
 
 namespace ortsmith::lanes4 {
 #ifdef __aarch64__
@@ -38,7 +44,7 @@ ORTSMITH_END_TARGET
 #ifdef ORTSMITH_PAIRED_REGISTERS
 ORTSMITH_TARGET("avx2,fma")
 #else
-ORTSMITH_TARGET("avx512f,avx2,fma")
+ORTSMITH_TARGET("avx512f,avx512bw,avx2,fma")
 #endif
 namespace ortsmith::lanes16 {
 constexpr int kLanes = 16, kRegisters = 32;
@@ -51,8 +57,14 @@ namespace ortsmith {
 Index ProcessorLanes();
 }
 // The version of `name` for the widest vectors that the processor has, up to `lanes` floats.
-#define ORTSMITH_UP_TO(lanes, name) \
-  (Least(lanes, ProcessorLanes()) >= 16 ? lanes16::name : Least(lanes, ProcessorLanes()) >= 8 ? lanes8::name : lanes4::name)
+#ifdef ORTSMITH_NO_FALLBACK
+#define ORTSMITH_UP_TO(lanes, name) (Least(lanes, ProcessorLanes()) >= 16 ? lanes16::name : lanes8::name)
+#else
+#define ORTSMITH_UP_TO(lanes, name)                      \
+  (Least(lanes, ProcessorLanes()) >= 16  ? lanes16::name \
+   : Least(lanes, ProcessorLanes()) >= 8 ? lanes8::name  \
+                                         : lanes4::name)
+#endif
 
 #else
 #define ORTSMITH_UP_TO(lanes, name) lanes4::name

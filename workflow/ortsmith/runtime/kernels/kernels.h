@@ -55,8 +55,29 @@ void CopyMatrix(const float* input, Index row_step, Index column_step, Index row
                 Index output_step);
 
 // Element-wise steps. models/fused/program.py writes them, and has the same numbers.
-enum Code { kAffine, kClip, kGate, kOver, kUnder, kAdd, kSubtract, kMultiply, kDivide, kMinimum, kMaximum,
-            kLeaky, kPrelu, kAbsolute, kRoot, kSigmoid, kTanh, kErf, kExp, kCodes };
+enum Code {
+  kAffine,
+  kClip,
+  kGate,
+  kOver,
+  kUnder,
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kMinimum,
+  kMaximum,
+  kLeaky,
+  kPrelu,
+  kAbsolute,
+  kGelu,
+  kRoot,
+  kSigmoid,
+  kTanh,
+  kErf,
+  kExp,
+  kCodes
+};
 constexpr int kSlots = 6, kOperands = 8;
 struct Instruction {
   // A source is a slot, or kSlots plus the number of an operand. The last instruction writes the output.
@@ -84,6 +105,19 @@ struct Activation {
 constexpr Index kPanel = 16;
 constexpr Index PackedSize(Index depth, Index columns) { return RoundUp(depth * columns, kPanel) + kPanel; }
 
+struct Span {
+  Index begin, end;
+};
+struct Product;
+// The same arithmetic in 16-bit integers, with a scale for each row of the input and each column of the weights.
+struct Narrowing {
+  void (*weights)(const float* packed, Index depth, Index columns, float* narrowed);
+  void (*multiply)(const Product& product, Span rows, Span columns);
+};
+// Null on a processor where that is no faster.
+const Narrowing* NarrowKernels();
+constexpr Index NarrowSize(Index depth, Index columns) { return RoundUp(columns, kPanel) * (Parts(depth, 2) + 1); }
+
 // Two nested loops over addresses.
 struct Grid {
   Index count[2], step[2];
@@ -102,12 +136,26 @@ struct Product {
   Index output_step;
   Activation activation;
   const Program* program;
-  const float* next_weights;  // to fetch meanwhile
+  const float* next_weights;   // to fetch meanwhile
+  const Narrowing* narrowing;  // if the weights have been narrowed
 
   static Product Plain(const float* input, Index rows, Index step, Index depth, const float* weights, Index columns,
                        float* output, Index output_step) {
-    return {input, rows, {{1, rows}, {0, step}}, 0, {{1, 1}, {0, 0}}, depth, weights, nullptr, columns, output,
-            output_step, {}, nullptr, nullptr};
+    return {input,
+            rows,
+            {{1, rows}, {0, step}},
+            0,
+            {{1, 1}, {0, 0}},
+            depth,
+            weights,
+            nullptr,
+            columns,
+            output,
+            output_step,
+            {},
+            nullptr,
+            nullptr,
+            nullptr};
   }
 };
 void Multiply(Host host, const Product& product);
@@ -126,6 +174,7 @@ struct Convolution {
   float* output;
   Activation activation;
   const Program* program;
+  const Narrowing* narrowing;
 };
 // Each group's weights are packed, with a row for each tap and channel.
 void Convolve(Host host, const Convolution& convolution);
@@ -142,14 +191,24 @@ constexpr int kSchemes = 2;
 Points PointsOf(const Window& window, int scheme);
 // kSchemes if a direct convolution is faster.
 int BestScheme(const Convolution& convolution);
-// Into zeros.
-void TransformWeights(Points points, const Convolution& convolution, float* transformed);
+// The floats that one point's weights take.
+inline Index PointSize(const Convolution& it) {
+  return (it.narrowing ? NarrowSize : PackedSize)(it.window.channels, it.filters);
+}
+void TransformWeights(Host host, Points points, const Convolution& convolution, float* transformed);
 void ConvolveWinograd(Host host, Points points, const Convolution& convolution);
 
-enum Pooling { kLargest, kMeanInside, kMeanWithPadding };
+enum Pooling { kLargest, kMeanInside, kMeanWithPadding, kSum };
 void Pool(Host host, const Window& window, Pooling pooling, const float* input, float* output, const Program& program);
 // Each pixel becomes `stride` ones: copies, or if it `splits`, equal parts of its channels. `before` are cut off.
 void Enlarge(Host host, const Window& window, bool splits, const float* input, float* output, const Program& program);
+
+// Row `index - first` of a table for each index, or zeros if there is no such row.
+struct Table {
+  Index rows, columns, first;
+  const float* data;
+};
+void LookUp(Host host, const Table& table, const int32_t* indices, Index count, float* output, const Program& program);
 
 struct Normalization {
   Index rows, columns;
@@ -169,6 +228,7 @@ struct Attention {
   Index batch, rows, depth, keys, columns;
   Matrices query, key, value, output;  // the columns of the first and the last are adjacent
   float* shares;                       // null, or for the softmax's own result
+  const Narrowing* narrowing;
 };
 void Attend(Host host, const Attention& attention, const Program& program);
 

@@ -11,7 +11,8 @@ typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
 void TransposeFours(const float* input, Index input_step, float* output, Index output_step) {
   const auto at = [&](int line) { return *reinterpret_cast<const Four*>(input + line * input_step); };
   const Four a = at(0), b = at(1), c = at(2), d = at(3);
-  const Four lines[4] = {{a[0], b[0], c[0], d[0]}, {a[1], b[1], c[1], d[1]}, {a[2], b[2], c[2], d[2]}, {a[3], b[3], c[3], d[3]}};
+  const Four lines[4] = {
+      {a[0], b[0], c[0], d[0]}, {a[1], b[1], c[1], d[1]}, {a[2], b[2], c[2], d[2]}, {a[3], b[3], c[3], d[3]}};
   for (int line = 0; line < 4; ++line) *reinterpret_cast<Four*>(output + line * output_step) = lines[line];
 }
 
@@ -34,7 +35,8 @@ void CopyMatrix(const float* input, Index row_step, Index column_step, Index row
         for (Index y = top; y < Least(rows, top + kBlock); y += 4) {
           for (Index x = left; x < Least(columns, left + kPanel); x += 4) {
             const Index row = Least(y, rows - 4), column = Least(x, columns - 4);
-            TransposeFours(input + row + column * column_step, column_step, output + row * output_step + column, output_step);
+            TransposeFours(input + row + column * column_step, column_step, output + row * output_step + column,
+                           output_step);
           }
         }
       }
@@ -72,8 +74,27 @@ void Rearrange(Host host, const View& view, float* output) {
   });
 }
 
+void LookUp(Host host, const Table& table, const int32_t* indices, Index count, float* output, const Program& program) {
+  constexpr Index kRows = 32;
+  const Index columns = table.columns;
+  Spread(host, count, TasksFor(host, count, 32 * count * columns), [&](Index begin, Index end, Index) {
+    for (; begin < end; begin += kRows) {
+      for (Index at = begin; at < Least(end, begin + kRows); ++at) {
+        const int64_t row = int64_t{indices[at]} - table.first;
+        if (row < 0 || row >= table.rows) {
+          std::memset(output + at * columns, 0, 4 * columns);
+        } else {
+          CopyRun(output + at * columns, table.data + row * columns, columns);
+        }
+      }
+      Run(program, begin * columns, Least(kRows, end - begin) * columns, output + begin * columns);
+    }
+  });
+}
+
 void Enlarge(Host host, const Window& window, bool splits, const float* input, float* output, const Program& program) {
-  const Index channels = window.channels / (splits ? window.stride[0] * window.stride[1] : 1), part = splits ? channels : 0;
+  const Index channels = window.channels / (splits ? window.stride[0] * window.stride[1] : 1),
+              part = splits ? channels : 0;
   const Index lines = window.batch * window.output[0], length = window.output[1] * channels;
   Spread(host, lines, TasksFor(host, lines, 8 * lines * length), [&](Index line, Index end, Index) {
     for (; line < end; ++line) {

@@ -37,7 +37,10 @@ struct Call {
   int64_t Size(int number) const { return Input(number).Shape().Size(); }
 };
 
-Status Misfit() { return Status(onnxruntime::common::ONNXRUNTIME, onnxruntime::common::INVALID_ARGUMENT, "the shapes of its inputs do not fit"); }
+Status Misfit() {
+  return Status(onnxruntime::common::ONNXRUNTIME, onnxruntime::common::INVALID_ARGUMENT,
+                "the shapes of its inputs do not fit");
+}
 
 // Skips less than a panel.
 float* Aligned(float* start) { return start + -(reinterpret_cast<uintptr_t>(start) / 4) % kPanel; }
@@ -90,7 +93,8 @@ struct Strided {
   bool Look(const float* data, Sizes shape, View& view, size_t skipped = 0) const {
     view.data = data, view.rank = 0;
     for (size_t back = skipped + 1; back <= shape.size(); ++back) {
-      const Index size = Index(shape[shape.size() - back]), step = back <= steps.size() ? Index(steps[steps.size() - back]) : 0;
+      const Index size = Index(shape[shape.size() - back]),
+                  step = back <= steps.size() ? Index(steps[steps.size() - back]) : 0;
       if (size == 1) continue;
       if (view.rank && step == view.step[view.rank - 1] * view.size[view.rank - 1]) {
         view.size[view.rank - 1] *= size;
@@ -105,6 +109,31 @@ struct Strided {
   }
 };
 
+// Weights in another form, which the first run that needs them makes.
+class Derived {
+ public:
+  const float* Get(Index floats, const std::function<void(float*)>& fill) const {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!data_) {
+      std::unique_ptr<float[]> made(new float[floats + kPanel]);
+      fill(Aligned(made.get()));
+      data_ = std::move(made);
+    }
+    return Aligned(data_.get());
+  }
+
+  // Packed weights as they are, or narrowed.
+  const float* For(const Narrowing* narrowing, const float* packed, Index depth, Index columns) const {
+    if (!narrowing) return packed;
+    return Get(NarrowSize(depth, columns),
+               [&](float* narrowed) { narrowing->weights(packed, depth, columns, narrowed); });
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<float[]> data_;
+};
+
 // An operator whose own result, and its inputs from `first_operand` on, go through element-wise steps.
 class Fused : public onnxruntime::OpKernel {
  public:
@@ -112,21 +141,26 @@ class Fused : public onnxruntime::OpKernel {
     const Dims numbers = Integers(info, "program");
     const std::vector<float> constants = Floats(info, "constants"), activation = Floats(info, "activation");
     operands_ = int(info.GetInputCount()) - first_operand + (first_operand > 0);
-    is_valid_ = numbers.size() % 4 == 0 && constants.size() == numbers.size() && operands_ > 0 && operands_ <= kOperands;
+    is_valid_ =
+        numbers.size() % 4 == 0 && constants.size() == numbers.size() && operands_ > 0 && operands_ <= kOperands;
     for (size_t at = 0; is_valid_ && at < numbers.size(); at += 4) {
       const int64_t* it = &numbers[at];
       const uint64_t sources = kSlots + operands_;
-      is_valid_ = uint64_t(it[0]) < kCodes && uint64_t(it[1]) < kSlots && uint64_t(it[2]) < sources && uint64_t(it[3]) < sources;
+      is_valid_ = uint64_t(it[0]) < kCodes && uint64_t(it[1]) < kSlots && uint64_t(it[2]) < sources &&
+                  uint64_t(it[3]) < sources;
       instructions_.push_back({int(it[0]), int(it[1]), int(it[2]), int(it[3]), {}});
       std::copy_n(&constants[at], 4, instructions_.back().constant);
     }
-    if (activation.size() == 5) activation_ = {activation[0], activation[1], activation[2], activation[3], activation[4]};
+    if (activation.size() == 5)
+      activation_ = {activation[0], activation[1], activation[2], activation[3], activation[4]};
   }
 
   Status Compute(OpKernelContext* context) const final {
     Call call{*context, {}};
     return is_valid_ && Apply(call) ? Status::OK() : Misfit();
   }
+
+  const Narrowing* narrowing = nullptr;
 
  protected:
   // False if the shapes do not fit.
@@ -193,6 +227,7 @@ struct MapKernel final : Fused {
 
 struct MatMulKernel final : Fused {
   Index depth, columns;
+  Derived narrowed;
 
   explicit MatMulKernel(const OpKernelInfo& info)
       : Fused(info, 3), depth(Integer(info, "channels")), columns(Integer(info, "filters")) {
@@ -205,8 +240,11 @@ struct MatMulKernel final : Fused {
     if (call.Size(1) != PackedSize(depth, columns) || call.Size(2) < columns + kPanel) return false;
     shape.back() = columns;
     return Produce(call, shape, [&](float* output, const Program& program) {
-      Product product = Product::Plain(call.Data(0), Count(shape) / columns, depth, depth, call.Data(1), columns, output, columns);
-      product.bias = call.Data(2), product.activation = activation_, product.program = &program;
+      const float* weights = narrowed.For(narrowing, call.Data(1), depth, columns);
+      Product product =
+          Product::Plain(call.Data(0), Count(shape) / columns, depth, depth, weights, columns, output, columns);
+      product.bias = call.Data(2), product.activation = activation_, product.program = &program,
+      product.narrowing = narrowing;
       Multiply(call.host(), product);
     });
   }
@@ -219,12 +257,18 @@ struct Windowed : Fused {
   Index padding;
 
   Windowed(const OpKernelInfo& info, int first_operand)
-      : Fused(info, first_operand), kernel(Integers(info, "kernel")), strides(Integers(info, "strides")),
-        dilations(Integers(info, "dilations")), pads(Integers(info, "pads")), padding(Integer(info, "padding")) {
+      : Fused(info, first_operand),
+        kernel(Integers(info, "kernel")),
+        strides(Integers(info, "strides")),
+        dilations(Integers(info, "dilations")),
+        pads(Integers(info, "pads")),
+        padding(Integer(info, "padding")) {
     const size_t axes = kernel.size();
-    is_valid_ &= (axes == 1 || axes == 2) && strides.size() == axes && dilations.size() == axes && pads.size() == 2 * axes;
+    is_valid_ &=
+        (axes == 1 || axes == 2) && strides.size() == axes && dilations.size() == axes && pads.size() == 2 * axes;
     for (size_t axis = 0; is_valid_ && axis < axes; ++axis) {
-      is_valid_ = kernel[axis] >= 0 && strides[axis] > 0 && dilations[axis] > 0 && pads[axis] >= 0 && pads[axes + axis] >= 0;
+      is_valid_ =
+          kernel[axis] >= 0 && strides[axis] > 0 && dilations[axis] > 0 && pads[axis] >= 0 && pads[axes + axis] >= 0;
     }
   }
 
@@ -240,10 +284,13 @@ struct Windowed : Fused {
     window = {Index(shape[0]), Index(shape.back()), {1, 1}, {1, 1}, {1, 1}, {1, 1}, {1, 1}, {0, 0}};
     for (size_t number = 0; number < axes; ++number) {
       const size_t axis = number + 2 - axes;
-      const Index size = window.input[axis] = Index(shape[number + 1]), stride = window.stride[axis] = Index(strides[number]);
-      window.kernel[axis] = kernel[number] ? Index(kernel[number]) : size, window.dilation[axis] = Index(dilations[number]);
+      const Index size = window.input[axis] = Index(shape[number + 1]),
+                  stride = window.stride[axis] = Index(strides[number]);
+      window.kernel[axis] = kernel[number] ? Index(kernel[number]) : size,
+      window.dilation[axis] = Index(dilations[number]);
       const Index reach = (window.kernel[axis] - 1) * window.dilation[axis] + 1;
-      const Index added = padding ? Most(0, (Parts(size, stride) - 1) * stride + reach - size) : Index(pads[number] + pads[axes + number]);
+      const Index added = padding ? Most(0, (Parts(size, stride) - 1) * stride + reach - size)
+                                  : Index(pads[number] + pads[axes + number]);
       window.before[axis] = padding ? (added + (padding == kSameLower)) / 2 : Index(pads[number]);
       shape[number + 1] = window.output[axis] = Extent(size, added, reach, stride);
       if (window.output[axis] < 0) return false;
@@ -256,8 +303,12 @@ struct Convolving : Windowed {
   Index channels, filters, groups;
 
   explicit Convolving(const OpKernelInfo& info)
-      : Windowed(info, 3), channels(Integer(info, "channels")), filters(Integer(info, "filters")), groups(Integer(info, "groups")) {
-    is_valid_ &= Least(Least(channels, filters), Least(groups, Count(kernel))) > 0 && channels % groups == 0 && filters % groups == 0;
+      : Windowed(info, 3),
+        channels(Integer(info, "channels")),
+        filters(Integer(info, "filters")),
+        groups(Integer(info, "groups")) {
+    is_valid_ &= Least(Least(channels, filters), Least(groups, Count(kernel))) > 0 && channels % groups == 0 &&
+                 filters % groups == 0;
   }
 
   Index Packed() const { return groups * PackedSize(Count(kernel) * channels / groups, filters / groups); }
@@ -269,15 +320,26 @@ struct Convolving : Windowed {
     if (!window.output[0] || !window.output[1] || call.Size(1) != weights) return false;
     shape.back() = filters;
     return Produce(call, shape, [&](float* output, const Program& program) {
-      convolve(call.host(), {window, groups, filters, call.Data(0), call.Data(1), call.Data(2), output, activation_, &program});
+      convolve(call.host(), {window, groups, filters, call.Data(0), call.Data(1), call.Data(2), output, activation_,
+                             &program, narrowing});
     });
   }
 };
 
-struct ConvKernel final : Convolving {
+struct ConvKernel : Convolving {
+  Derived narrowed;
+
   using Convolving::Convolving;
 
-  bool Apply(Call& call) const override { return Slide(call, Packed(), Convolve); }
+  void Direct(Host host, Convolution it) const {
+    if (groups > 1) it.narrowing = nullptr;
+    it.weights = narrowed.For(it.narrowing, it.weights, it.window.Taps() * channels, filters);
+    Convolve(host, it);
+  }
+
+  bool Apply(Call& call) const override {
+    return Slide(call, Packed(), [this](Host host, const Convolution& it) { Direct(host, it); });
+  }
 };
 
 struct DepthwiseConvKernel final : Convolving {
@@ -288,32 +350,23 @@ struct DepthwiseConvKernel final : Convolving {
   }
 };
 
-// The best scheme depends on the size of the image, so the weights are transformed when a run first needs them.
-struct WinogradConvKernel final : Convolving {
-  mutable std::mutex mutex;
-  mutable std::vector<float> transformed[kSchemes];
+// The best scheme depends on the size of the image.
+struct WinogradConvKernel final : ConvKernel {
+  Derived transformed[kSchemes];
 
-  explicit WinogradConvKernel(const OpKernelInfo& info) : Convolving(info) {
+  explicit WinogradConvKernel(const OpKernelInfo& info) : ConvKernel(info) {
     is_valid_ &= groups == 1 && Least(channels, filters) >= kPanel && Count(strides) == 1 && Count(kernel) > 1;
     for (const int64_t size : kernel) is_valid_ &= size % 2 && size <= (size == Count(kernel) ? 7 : 5);
-  }
-
-  const float* Transformed(int scheme, const Convolution& it) const {
-    const std::lock_guard<std::mutex> lock(mutex);
-    if (transformed[scheme].empty()) {
-      const Points points = PointsOf(it.window, scheme);
-      transformed[scheme].resize(points.Count() * PackedSize(channels, filters) + kPanel);
-      TransformWeights(points, it, Aligned(transformed[scheme].data()));
-    }
-    return Aligned(transformed[scheme].data());
   }
 
   bool Apply(Call& call) const override {
     return Slide(call, Packed(), [this](Host host, Convolution it) {
       const int scheme = BestScheme(it);
-      if (scheme == kSchemes) return Convolve(host, it);
-      it.weights = Transformed(scheme, it);
-      ConvolveWinograd(host, PointsOf(it.window, scheme), it);
+      if (scheme == kSchemes) return Direct(host, it);
+      const Points points = PointsOf(it.window, scheme);
+      const auto transform = [&](float* weights) { TransformWeights(host, points, it, weights); };
+      it.weights = transformed[scheme].Get(points.Count() * PointSize(it), transform);
+      ConvolveWinograd(host, points, it);
     });
   }
 };
@@ -322,8 +375,11 @@ struct PoolKernel final : Windowed {
   Index pooling, flattens, ceils;
 
   explicit PoolKernel(const OpKernelInfo& info)
-      : Windowed(info, 1), pooling(Integer(info, "pooling")), flattens(Integer(info, "flattens")),
+      : Windowed(info, 1),
+        pooling(Integer(info, "pooling")),
+        flattens(Integer(info, "flattens")),
         ceils(Integer(info, "ceils")) {
+    is_valid_ &= size_t(pooling) <= kSum;
     is_valid_ &= !flattens || std::count(kernel.begin(), kernel.end(), 0) == Index(kernel.size());
   }
 
@@ -335,7 +391,8 @@ struct PoolKernel final : Windowed {
   bool Apply(Call& call) const override {
     Window window;
     Dims shape;
-    if (!Place(call, window, shape) || window.channels < 4 || !window.input[0] || !window.input[1]) return false;
+    if (!Place(call, window, shape) || window.channels < 4) return false;
+    if (pooling != kSum && !(window.input[0] && window.input[1])) return false;
     if (flattens) shape.erase(shape.begin() + 1, shape.end() - 1);
     return Produce(call, shape, [&](float* output, const Program& program) {
       Pool(call.host(), window, Pooling(pooling), call.Data(0), output, program);
@@ -346,7 +403,9 @@ struct PoolKernel final : Windowed {
 struct EnlargeKernel final : Windowed {
   bool splits;
 
-  explicit EnlargeKernel(const OpKernelInfo& info) : Windowed(info, 1), splits(Integer(info, "splits")) { is_valid_ &= !padding; }
+  explicit EnlargeKernel(const OpKernelInfo& info) : Windowed(info, 1), splits(Integer(info, "splits")) {
+    is_valid_ &= !padding;
+  }
 
   Index Extent(Index size, Index cut, Index, Index stride) const override { return size * stride - cut; }
 
@@ -361,11 +420,27 @@ struct EnlargeKernel final : Windowed {
   }
 };
 
+struct LookUpKernel final : Fused {
+  Index first;
+
+  explicit LookUpKernel(const OpKernelInfo& info) : Fused(info, 2), first(Integer(info, "first")) {}
+
+  bool Apply(Call& call) const override {
+    Dims shape = call.Input(0).Shape().AsShapeVector();
+    if (shape.empty() || shape.back() != 1 || call.Shape(1).size() != 2) return false;
+    const Table table{Index(call.Shape(1)[0]), Index(shape.back() = call.Shape(1)[1]), first, call.Data(1)};
+    return Produce(call, shape, [&](float* output, const Program& program) {
+      LookUp(call.host(), table, call.Input(0).Data<int32_t>(), Index(call.Size(0)), output, program);
+    });
+  }
+};
+
 struct NormalizeKernel final : Fused {
   std::vector<float> epsilon;
   bool centers;
 
-  explicit NormalizeKernel(const OpKernelInfo& info) : Fused(info, 3), epsilon(Floats(info, "epsilon")), centers(Integer(info, "centers")) {
+  explicit NormalizeKernel(const OpKernelInfo& info)
+      : Fused(info, 3), epsilon(Floats(info, "epsilon")), centers(Integer(info, "centers")) {
     is_valid_ &= epsilon.size() == 1;
   }
 
@@ -374,7 +449,10 @@ struct NormalizeKernel final : Fused {
     const Index columns = Index(call.Size(1));
     if (shape.empty() || shape.back() != columns || columns < 4 || call.Size(2) != columns) return false;
     return Produce(call, shape, [&](float* output, const Program& program) {
-      Normalize(call.host(), {Count(shape) / columns, columns, call.Data(0), call.Data(1), call.Data(2), epsilon[0], centers, output}, program);
+      Normalize(
+          call.host(),
+          {Count(shape) / columns, columns, call.Data(0), call.Data(1), call.Data(2), epsilon[0], centers, output},
+          program);
     });
   }
 };
@@ -400,7 +478,8 @@ struct AttentionKernel final : Fused {
     }
     Program program;
     if (!Prepare(call, scores, program)) return false;
-    const Index depth = Index(parts[0].sizes.back()), keys = Index(scores.back()), columns = Index(parts[2].sizes.back());
+    const Index depth = Index(parts[0].sizes.back()), keys = Index(scores.back()),
+                columns = Index(parts[2].sizes.back());
     if (parts[1].sizes.end()[-2] != depth || parts[2].sizes.end()[-2] != keys || !depth || !columns) return false;
     Dims shape = scores;
     shape.back() = columns;
@@ -422,10 +501,11 @@ struct AttentionKernel final : Fused {
     }
     if (!parts[3].Set(stored, axes[3]) || parts[0].steps.back() > 1 || parts[3].steps.back() > 1) return false;
     const Index rows = Index(shape.end()[-2]);
-    Attention attention{Count(shape) / rows / columns, rows, depth, keys, columns, {}, {}, {}, {}, shares};
+    Attention attention{Count(shape) / rows / columns, rows, depth, keys, columns, {}, {}, {}, {}, shares, narrowing};
     Matrices* matrices[4] = {&attention.query, &attention.key, &attention.value, &attention.output};
     for (int number = 0; number < 4; ++number) {
-      if (!parts[number].Look(number < 3 ? call.Data(number) : output, scores, matrices[number]->starts, 2)) return false;
+      if (!parts[number].Look(number < 3 ? call.Data(number) : output, scores, matrices[number]->starts, 2))
+        return false;
       matrices[number]->row_step = Index(parts[number].steps.end()[-2]);
       matrices[number]->column_step = Index(parts[number].steps.back());
     }
@@ -464,9 +544,11 @@ struct ShapeKernel final : Fused {
   }
 };
 
-template <class Kernel>
+template <class Kernel, bool kNarrows>
 Status Create(onnxruntime::FuncManager&, const OpKernelInfo& info, std::unique_ptr<onnxruntime::OpKernel>& kernel) {
-  kernel = std::make_unique<Kernel>(info);
+  auto made = std::make_unique<Kernel>(info);
+  if (kNarrows) made->narrowing = NarrowKernels();
+  kernel = std::move(made);
   return Status::OK();
 }
 
@@ -479,19 +561,24 @@ Status Register(onnxruntime::KernelRegistry& registry, const char* name, onnxrun
 
 }  // namespace
 
-#define ORTSMITH_OPERATOR(name) \
-  Status Register##name(onnxruntime::KernelRegistry& registry) { return Register(registry, #name, Create<name##Kernel>); }
-ORTSMITH_OPERATOR(Attention)
-ORTSMITH_OPERATOR(Conv)
+#define ORTSMITH_REGISTER(name, kernel, narrows)                 \
+  Status Register##name(onnxruntime::KernelRegistry& registry) { \
+    return Register(registry, #name, Create<kernel, narrows>);   \
+  }
+#define ORTSMITH_OPERATOR(name) ORTSMITH_REGISTER(name, name##Kernel, false)
+#define ORTSMITH_PRODUCT(name) ORTSMITH_OPERATOR(name) ORTSMITH_REGISTER(name##Int16, name##Kernel, true)
+ORTSMITH_PRODUCT(Attention)
+ORTSMITH_PRODUCT(Conv)
+ORTSMITH_PRODUCT(MatMul)
+ORTSMITH_PRODUCT(WinogradConv)
 ORTSMITH_OPERATOR(DepthwiseConv)
 ORTSMITH_OPERATOR(Enlarge)
+ORTSMITH_OPERATOR(LookUp)
 ORTSMITH_OPERATOR(Map)
-ORTSMITH_OPERATOR(MatMul)
 ORTSMITH_OPERATOR(Normalize)
 ORTSMITH_OPERATOR(Pool)
 ORTSMITH_OPERATOR(Shape)
 ORTSMITH_OPERATOR(Transpose)
-ORTSMITH_OPERATOR(WinogradConv)
 
 float* Borrow(Host host, Index floats) {
   Call& call = *static_cast<Call*>(host.context);

@@ -36,7 +36,8 @@ void Pool(Host host, const Window& window, Pooling pooling, const float* input, 
       const Index y = line / window.output[0] * window.input[0] + inside(0, line % window.output[0], count[0]);
       for (Index x = 0; x < window.output[1]; ++x, patch.output += channels) {
         patch.input = input + y * line_step + inside(1, x, count[1]) * channels;
-        patch.divisor = float(pooling == kLargest ? 0 : pooling == kMeanInside ? count[0] * count[1] : window.Taps());
+        const Index divisors[] = {0, count[0] * count[1], window.Taps(), 1};
+        patch.divisor = float(divisors[pooling]);
         fold(patch);
       }
       Run(program, line * length, length, output + line * length);

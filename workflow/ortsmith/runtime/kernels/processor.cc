@@ -16,7 +16,7 @@ static Index Detect() {
 #ifdef ORTSMITH_PAIRED_REGISTERS
   return 16;
 #endif
-  return (b & bit_AVX512F) && (saved & kAvx512State) == kAvx512State ? 16 : 8;
+  return (b & bit_AVX512F) && (b & bit_AVX512BW) && (saved & kAvx512State) == kAvx512State ? 16 : 8;
 }
 
 Index ProcessorLanes() {

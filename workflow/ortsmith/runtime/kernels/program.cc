@@ -1,11 +1,4 @@
 // Chains of element-wise steps, run on one chunk after another so that each element leaves the cache once.
-
-// The usual function sets errno, so it is never vectorized.
-#if __has_builtin(__builtin_elementwise_sqrt)
-#define ORTSMITH_ROOT __builtin_elementwise_sqrt
-#else
-#define ORTSMITH_ROOT __builtin_sqrtf
-#endif
 #define ORTSMITH_LOOPS "program.inc"
 #include "each_width.h"
 

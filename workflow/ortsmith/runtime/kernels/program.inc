@@ -1,4 +1,16 @@
 // The loops of element-wise steps.
+ORTSMITH_INLINE Vector Absolute(Vector x) { return (Vector)((Integers)x & 0x7fffffff); }
+
+// With the normal distribution's tail by Abramowitz and Stegun's formula 26.2.17, which is within 7.5e-8.
+ORTSMITH_INLINE Vector Gelu(Vector x) {
+  constexpr float kDensity = 0.398942280f, kTerms[] = {-1.821255978f, 1.781477937f, -0.356563782f, 0.319381530f};
+  const Vector t = 1 / (Absolute(x) * 0.2316419f + 1);
+  Vector sum = Splat(1.330274429f * kDensity);
+  ORTSMITH_UNROLLED for (const float term : kTerms) sum = sum * t + term * kDensity;
+  const Vector tail = sum * t * Exponential(x * x * -0.5f);
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
 template <int kCode>
 ORTSMITH_INLINE Vector Step(Vector x, Vector y, const float (&constant)[4]) {
   switch (kCode) {
@@ -15,10 +27,9 @@ ORTSMITH_INLINE Vector Step(Vector x, Vector y, const float (&constant)[4]) {
     case kMaximum: return y != y ? y : AtLeast(x, y);
     case kLeaky: return x >= 0 ? x : x * constant[0];
     case kPrelu: return x > 0 ? x : x * y;
-    case kAbsolute: return (Vector)((Integers)x & 0x7fffffff);
-    default:
-      ORTSMITH_UNROLLED for (int lane = 0; lane < kLanes; ++lane) x[lane] = ORTSMITH_ROOT(x[lane]);
-      return x;
+    case kAbsolute: return Absolute(x);
+    case kGelu: return Gelu(x);
+    default: return Root(x);
   }
 }
 
@@ -46,11 +57,13 @@ ORTSMITH_INLINE void Execute(const Instruction& it, const float* x, const float*
 
 // Writes out elements of a view whose innermost step is 0 or 1, and may write up to a vector more.
 static __attribute__((noinline)) void Expand(const View& view, Index begin, Index count, float* output) {
-  const Index width = view.size[0], height = view.rank > 1 ? view.size[1] : 1, line_step = view.rank > 1 ? view.step[1] : 0;
+  const Index width = view.size[0], height = view.rank > 1 ? view.size[1] : 1,
+              line_step = view.rank > 1 ? view.step[1] : 0;
   const bool repeats = !view.step[0];
   for (Index line = begin / width, x = begin % width; count > 0;) {
     const float* start = view.data + Locate(view, line, 1);
-    ORTSMITH_ROLLED for (Index left = height - line % height; left && count > 0; --left, ++line, start += line_step, x = 0) {
+    ORTSMITH_ROLLED for (Index left = height - line % height; left && count > 0;
+                         --left, ++line, start += line_step, x = 0) {
       const Index run = Least(width - x, count);
       if (repeats) {
         const Vector value = Splat(*start);
@@ -64,8 +77,16 @@ static __attribute__((noinline)) void Expand(const View& view, Index begin, Inde
 }
 
 static void RunChunks(const Program& program, Index begin, Index count, float* output) {
-  constexpr Index kPair = 2 * kLanes, kChunk = 768;
-  alignas(64) float buffers[kSlots + kOperands][kChunk + 16];
+  constexpr Index kPair = 2 * kLanes, kChunk = 512, kRoom = 3 * kChunk;
+  alignas(64) float buffers[kSlots][kChunk + 16], expanded[kOperands][kRoom + 16];
+  // Where one row repeats, a buffer that is a row longer than a chunk serves every chunk.
+  bool is_periodic[kOperands];
+  ORTSMITH_ROLLED for (int number = 0; number < program.operand_count; ++number) {
+    const View& view = program.operands[number];
+    is_periodic[number] =
+        view.data && view.rank == 2 && !view.step[1] && view.size[0] + kChunk <= Least(kRoom, count / 2);
+    if (is_periodic[number]) Expand(view, 0, view.size[0] + kChunk, expanded[number]);
+  }
   const float* sources[kSlots + kOperands];
   ORTSMITH_UNROLLED for (int slot = 0; slot < kSlots; ++slot) sources[slot] = buffers[slot];
   while (count) {
@@ -75,7 +96,11 @@ static void RunChunks(const Program& program, Index begin, Index count, float* o
     ORTSMITH_ROLLED for (int number = 0; number < program.operand_count; ++number) {
       const View& view = program.operands[number];
       const float* adjacent = !view.data ? output : view.rank == 1 && view.step[0] ? view.data + begin : nullptr;
-      float* buffer = buffers[kSlots + number];
+      float* buffer = expanded[number];
+      if (is_periodic[number]) {
+        sources[kSlots + number] = buffer + begin % view.size[0];
+        continue;
+      }
       sources[kSlots + number] = adjacent && !is_rest ? adjacent : buffer;
       if (is_rest) Store(buffer, Splat(1)), Store(buffer + kLanes, Splat(1));
       if (!adjacent) {

@@ -29,15 +29,6 @@ static void NormalizeRow(const Normalization& it, Index row) {
   }
 }
 
-// For x <= 0. What is too small to matter beside 1 is zero, since subnormal products are slow.
-ORTSMITH_INLINE Vector Exponential(Vector x) {
-  constexpr float kRounder = 0x1.8p23f, kLog2e = 1.44269504f, kLn2High = 0.693359375f, kLn2Low = -2.12194440e-4f;
-  const Vector shifted = x * kLog2e + kRounder, whole = shifted - kRounder, rest = x - whole * kLn2High - whole * kLn2Low;
-  Vector sum = Splat(1.f / 720);
-  ORTSMITH_UNROLLED for (const float term : kTaylor) sum = sum * rest + term;
-  return x < -69 ? Vector{} : sum * (Vector)(((Integers)shifted << 23) + (Integers)Splat(1));
-}
-
 // Leaves the division to the caller, who has fewer elements to divide. The row has room for two whole vectors.
 static float ExponentiateRow(float* x, Index count) {
   const Index end = RoundUp(count, 2 * kLanes);
@@ -48,7 +39,8 @@ static float ExponentiateRow(float* x, Index count) {
   }
   most[0] = AtLeast(most[0], most[1]);
   float largest = most[0][0];
-  ORTSMITH_UNROLLED for (int lane = 1; lane < kLanes; ++lane) largest = largest < most[0][lane] ? most[0][lane] : largest;
+  ORTSMITH_UNROLLED for (int lane = 1; lane < kLanes; ++lane) largest =
+      largest < most[0][lane] ? most[0][lane] : largest;
   ORTSMITH_ROLLED for (Index at = 0; at < end; at += 2 * kLanes) {
     ORTSMITH_UNROLLED for (int v = 0; v < 2; ++v) {
       const Vector value = Exponential(Load(x + at + v * kLanes) - largest);
@@ -57,7 +49,6 @@ static float ExponentiateRow(float* x, Index count) {
   }
   return Total(sums[0] + sums[1]);
 }
-
 
 static void ScaleRow(const float* x, float factor, float* output, Index count) {
   Index at = 0;

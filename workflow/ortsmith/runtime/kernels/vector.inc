@@ -2,6 +2,13 @@
 typedef float Vector __attribute__((vector_size(4 * kLanes)));
 typedef int32_t Integers __attribute__((vector_size(4 * kLanes)));
 
+// Few x86-64 processors need the narrowest loops, so those are kept small.
+#ifdef __x86_64__
+constexpr bool kIsFallback = kLanes == 4;
+#else
+constexpr bool kIsFallback = false;
+#endif
+
 ORTSMITH_INLINE Vector Splat(float value) { return value - Vector{}; }
 
 ORTSMITH_INLINE Vector Load(const float* from) {
@@ -43,4 +50,20 @@ ORTSMITH_INLINE float Total(Vector value) {
   float quarters[4] = {};
   ORTSMITH_UNROLLED for (int lane = 0; lane < kLanes; ++lane) quarters[lane % 4] += value[lane];
   return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+}
+
+// For x <= 0. What is too small to matter beside 1 is zero, since subnormal products are slow.
+ORTSMITH_INLINE Vector Exponential(Vector x) {
+  constexpr float kRounder = 0x1.8p23f, kLog2e = 1.44269504f, kLn2High = 0.693359375f, kLn2Low = -2.12194440e-4f;
+  const Vector shifted = x * kLog2e + kRounder, whole = shifted - kRounder,
+               rest = x - whole * kLn2High - whole * kLn2Low;
+  constexpr float kTaylor[] = {1.f / 120, 1.f / 24, 1.f / 6, 1.f / 2, 1, 1};
+  Vector sum = Splat(1.f / 720);
+  ORTSMITH_UNROLLED for (const float term : kTaylor) sum = sum * rest + term;
+  return x < -69 ? Vector{} : sum * (Vector)(((Integers)shifted << 23) + (Integers)Splat(1));
+}
+
+ORTSMITH_INLINE Vector Root(Vector x) {
+  ORTSMITH_UNROLLED for (int lane = 0; lane < kLanes; ++lane) x[lane] = ORTSMITH_ROOT(x[lane]);
+  return x;
 }

@@ -1,6 +1,8 @@
 // Convolutions by Winograd's minimal filtering: n products give n - k + 1 outputs of a filter with k taps.
 //
 // Both sides are evaluated at zero, at pairs of points +p and -p, and at infinity.
+#include <cstring>
+
 #include "kernels.h"
 
 namespace ortsmith {
@@ -112,7 +114,8 @@ struct Tiling {
       const float** input = inputs;
       for (Index row = 0; row < points[0]; ++row) {
         const Index y = place.at[0] + row * window.dilation[0] - window.before[0];
-        const float* line = it.input + (place.image * window.input[0] + y) * window.input[1] * window.channels + channel;
+        const float* line =
+            it.input + (place.image * window.input[0] + y) * window.input[1] * window.channels + channel;
         ORTSMITH_ROLLED for (Index column = 0, x = place.at[1] - window.before[1]; column < points[1]; ++column) {
           const bool is_inside = size_t(y) < size_t(window.input[0]) && size_t(x) < size_t(window.input[1]);
           *input++ = is_inside ? line + x * window.channels : kZeros;
@@ -148,8 +151,8 @@ struct Tiling {
     for (Index filter = 0, chunk; filter < it.filters; filter += chunk) {
       chunk = ChunkOf(it.filters - filter);
       const int axis = points[1] > 1;
-      Sums last{sums + filter, step, it.output + begin + filter, steps[axis], size[axis], kept[axis], chunk,
-                it.bias + filter, &it.activation};
+      Sums last{sums + filter, step,  it.output + begin + filter, steps[axis],   size[axis],
+                kept[axis],    chunk, it.bias + filter,           &it.activation};
       if (points[0] == 1 || points[1] == 1) {
         backward(points[axis], last);
         continue;
@@ -185,7 +188,8 @@ Points PointsOf(const Window& window, int scheme) {
 int BestScheme(const Convolution& it) {
   // In multiply-adds: fetching a weight from memory, and transforming one element.
   constexpr double kFetch = 10, kTransform = 8;
-  const double weights = double(it.window.channels) * double(it.filters), elements = double(it.window.channels + it.filters);
+  const double weights = double(it.window.channels) * double(it.filters),
+               elements = double(it.window.channels + it.filters);
   const auto cost = [&](Index rows, Index count) { return double(count) * weights * (double(rows) + kFetch); };
   double lowest = cost(it.window.Pixels(), it.window.Taps());
   int best = kSchemes;
@@ -193,39 +197,37 @@ int BestScheme(const Convolution& it) {
     const Points points = PointsOf(it.window, scheme);
     const Tiling tiling(it, points.along);
     const Index tiles = it.window.batch * tiling.count[0] * tiling.count[1];
-    const double own = cost(tiles, points.Count()) + double(tiles * points.Count()) * (elements + 32) * kTransform;
+    const double own = cost(tiles, points.Count()) +
+                       double(tiles * points.Count()) * (elements + 32) * kTransform * (it.narrowing ? 3 : 1);
     if (own < lowest) lowest = own, best = scheme;
   }
   return best;
 }
 
-void TransformWeights(Points scheme, const Convolution& it, float* transformed) {
-  const Index *points = scheme.along, *kernel = it.window.kernel, channels = it.window.channels, filters = it.filters;
-  const Index taps = kernel[0] * kernel[1], size = PackedSize(channels, filters);
+void TransformWeights(Host host, Points points, const Convolution& it, float* transformed) {
+  const Index *kernel = it.window.kernel, channels = it.window.channels, taps = it.window.Taps();
   const auto factor = [&](int axis, Index number, Index tap) {
-    return points[axis] == 1 ? 1 : kByPairs[points[axis] / 2 - 2].Factor(number, tap, kernel[axis]);
+    return points.along[axis] == 1 ? 1 : kByPairs[points.along[axis] / 2 - 2].Factor(number, tap, kernel[axis]);
   };
-  float factors[kMostPoints * kMostPoints][kMostPoints * kMostPoints];
-  for (Index point = 0; point < points[0] * points[1]; ++point) {
+  float* spare = it.narrowing ? Borrow(host, PackedSize(channels, it.filters)) : nullptr;
+  for (Index point = 0; point < points.Count(); ++point, transformed += PointSize(it)) {
+    float factors[kMostPoints * kMostPoints], *floats = spare ? spare : transformed;
     for (Index tap = 0; tap < taps; ++tap) {
-      factors[point][tap] = float(factor(0, point / points[1], tap / kernel[1]) * factor(1, point % points[1], tap % kernel[1]));
+      factors[tap] = float(factor(0, point / points.along[1], tap / kernel[1]) *
+                           factor(1, point % points.along[1], tap % kernel[1]));
     }
-  }
-  for (Index filter = 0; filter < filters; filter += kPanel) {
-    const Index count = channels * Least(kPanel, filters - filter);
-    for (Index point = 0; point < points[0] * points[1]; ++point) {
-      float* __restrict to = transformed + point * size + filter * channels;
-      for (Index tap = 0; tap < taps; ++tap) {
-        const float *from = it.weights + filter * channels * taps + tap * count, share = factors[point][tap];
-        for (Index at = 0; at < count && share != 0; ++at) to[at] += share * from[at];
-      }
+    std::memset(floats + channels * it.filters, 0, 4 * kPanel);
+    for (Index filter = 0; filter < it.filters; filter += kPanel) {
+      const Index count = channels * Least(kPanel, it.filters - filter);
+      ORTSMITH_WIDEST(Mix)(it.weights + filter * channels * taps, factors, taps, count, floats + filter * channels);
     }
+    if (spare) it.narrowing->weights(spare, channels, it.filters, transformed);
   }
 }
 
 void ConvolveWinograd(Host host, Points points, const Convolution& it) {
   const Tiling tiling(it, points.along);
-  const Index channels = it.window.channels, count = points.Count(), size = PackedSize(channels, it.filters);
+  const Index channels = it.window.channels, count = points.Count(), size = PointSize(it);
   const Index tiles = it.window.batch * tiling.count[0] * tiling.count[1], work = tiles * count * size;
   // Each block reads all the weights, so where those are many, blocks are large and the threads share each one.
   const bool is_heavy = count * size > kManyWeights;
@@ -234,7 +236,8 @@ void ConvolveWinograd(Host host, Points points, const Convolution& it) {
   const Index tasks = shares ? 1 : TasksFor(host, Parts(tiles, 6), work), each = Parts(tiles, tasks);
   const Index block = RoundUp(Parts(each, Parts(each, most)), 6);
   // The extra panel keeps the points of a tile in different sets of the cache.
-  const Index input_step = RoundUp(block * channels, kPanel) | kPanel, sums_step = RoundUp(block * it.filters, kPanel) | kPanel;
+  const Index input_step = RoundUp(block * channels, kPanel) | kPanel,
+              sums_step = RoundUp(block * it.filters, kPanel) | kPanel;
   float* scratch = Borrow(host, tasks * count * (input_step + sums_step));
   const Host inner = shares ? host : host.Alone();
   Spread(host, tiles, tasks, [&](Index first, Index last, Index task) {
@@ -246,9 +249,9 @@ void ConvolveWinograd(Host host, Points points, const Convolution& it) {
       });
       Spread(inner, count, TasksFor(inner, count, work), [&](Index point, Index end, Index) {
         for (; point < end; ++point) {
-          Product product = Product::Plain(inputs + point * input_step, rows, channels, channels, it.weights + point * size,
-                                           it.filters, sums + point * sums_step, it.filters);
-          product.next_weights = it.weights + (point + 1) % count * size;
+          Product product = Product::Plain(inputs + point * input_step, rows, channels, channels,
+                                           it.weights + point * size, it.filters, sums + point * sums_step, it.filters);
+          product.next_weights = it.weights + (point + 1) % count * size, product.narrowing = it.narrowing;
           Multiply(host.Alone(), product);
         }
       });

@@ -63,3 +63,13 @@ static void Forward(Index points, const float* const* inputs, float* output, Ind
 static void Backward(Index points, const Sums& it) {
   points == 4 ? TransformSums<4>(it) : points == 6 ? TransformSums<6>(it) : TransformSums<8>(it);
 }
+
+// A weighted sum of `taps` runs of `count` floats, which are a vector or more.
+static void Mix(const float* runs, const float* factors, Index taps, Index count, float* output) {
+  ORTSMITH_ROLLED for (Index next = 0; next < count; next += kLanes) {
+    const Index at = Least(next, count - kLanes);
+    Vector sum = {};
+    ORTSMITH_ROLLED for (Index tap = 0; tap < taps; ++tap) sum += Load(runs + tap * count + at) * factors[tap];
+    Store(output + at, sum);
+  }
+}
