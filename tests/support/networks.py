@@ -29,7 +29,7 @@ def convolutional(channels=24, side=8, **options):
 def with_an_outlier(width=64, gain=1e9):
     """`fragile` reads one huge activation, beside which 8 bits leave nothing of those that matter."""
     text = f"""g (float[n, {width}] x) => (float[n, {width}] y) {{
-        [before] a = MatMul(x, w1)  b = Softplus(a)  c = Mul(b, spike)
+        [before] a = MatMul(x, w1)  b = Relu(a)  c = Mul(b, spike)
         [fragile] d = MatMul(c, w2)  e = Relu(d)  [after] y = MatMul(e, w3) }}"""
     spike, blind = np.ones(width, np.float32), weights(width, width, seed=1)
     spike[0], blind[0] = gain, 0
