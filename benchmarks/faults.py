@@ -9,17 +9,23 @@ from pathlib import Path
 import numpy as np
 
 from ortsmith.models.cases.values import DTYPES
+from ortsmith.models.fused.program import Code
 from ortsmith.models.ort.graph import INTEGER, OPERATOR, RAW_DATA, Graph, Node, Table, opened
 
 FACTOR = 1.02
 # Fields of `ort.fbs`.
-ELEMENT_TYPE, FLOAT, INTEGERS, VERSION = 3, 3, 9, 3
+ELEMENT_TYPE, FLOAT, FLOATS, INTEGERS, VERSION = 3, 3, 8, 9, 3
 ALIKE = (
     {"Add", "Sub", "Mul", "Div", "Pow", "Max", "Min"},
     {"Relu", "Sigmoid", "Tanh", "Sqrt", "Exp", "Erf", "Neg", "Reciprocal", "Softmax", "Identity"},
     {"ReduceMean", "ReduceSum", "ReduceMax"},
     {"QLinearAdd", "QLinearMul"},
     {"GlobalAveragePool", "GlobalMaxPool"},
+)
+ALIKE_STEPS = (
+    (Code.ADD, Code.SUBTRACT, Code.MULTIPLY, Code.DIVIDE, Code.MINIMUM, Code.MAXIMUM),
+    (Code.ABSOLUTE, Code.GELU, Code.ROOT, Code.SIGMOID, Code.TANH, Code.ERF, Code.EXP),
+    (Code.AFFINE, Code.OVER, Code.UNDER, Code.LEAKY),
 )
 KERNEL_FAULTS = {"s": "is 1.6% too large", "n": "is 1.6% off for negative results", "t": "gets its last element wrong"}
 # After each kernel of the operator that WRONG_KERNEL names, behind a letter of KERNEL_FAULTS.
@@ -68,7 +74,7 @@ def faults_of(path: Path, chance: random.Random) -> dict[str, list[Fault]]:
         found = {
             "weight": [fault for graph in graphs for fault in _weights(graph)],
             "attribute": [fault for node in nodes for fault in _attributes(node, chance)],
-            "operator": [*_operators(nodes, len(file.root.data), chance)],
+            "operator": [*_operators(nodes, len(file.root.data), chance), *_steps(nodes, chance)],
             "kernel": [
                 Fault("kernel", f"{operator} {what}", kernel=letter + operator)
                 for operator in sorted({node.operator for node in nodes})
@@ -103,6 +109,11 @@ def _attributes(node: Node, chance: random.Random) -> Iterator[Fault]:
             yield Fault("attribute", what, {each.places[FLOAT]: struct.pack("<f", number * 2)})
         elif INTEGER in each.places:
             yield Fault("attribute", what, {each.places[INTEGER]: struct.pack("<q", each.number(INTEGER, "<q") - 1)})
+        elif places := each.items(FLOATS):
+            values = {place: struct.unpack_from("<f", each.data, place)[0] for place in places}
+            if telling := [place for place, value in values.items() if 0 < abs(value) < 1e30]:
+                place = chance.choice(telling)
+                yield Fault("attribute", what, {place: struct.pack("<f", values[place] * FACTOR)})
         elif count := len(each.items(INTEGERS)):
             numbers = [*struct.unpack_from(f"<{count}q", each.data, _start(each, INTEGERS))]
             first = chance.randrange(count)
@@ -126,3 +137,14 @@ def _operators(nodes: list[Node], end: int, chance: random.Random) -> Iterator[F
                 end: struct.pack("<I", len(other)) + other.encode() + bytes(4),
             }
             yield Fault("operator", f"{other} for the {node}", edits)
+
+
+def _steps(nodes: list[Node], chance: random.Random) -> Iterator[Fault]:
+    """Another element-wise step inside one of ortsmith's operators."""
+    for node, program in ((node, node.attributes["program"]) for node in nodes if "program" in node.attributes):
+        for number in range(0, len(program.items(INTEGERS)), 4):
+            (code,) = struct.unpack_from("<q", program.data, place := _start(program, INTEGERS) + 8 * number)
+            if alike := next((codes for codes in ALIKE_STEPS if code in codes), None):
+                other = chance.choice([each for each in alike if each != code])
+                what = f"{other.name} for {Code(code).name} in the {node}"
+                yield Fault("operator", what, {place: struct.pack("<q", other)})

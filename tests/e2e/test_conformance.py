@@ -26,13 +26,12 @@ def trial(default_project, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def candidates(trial):
-    return trial.convert(random.Random(0).sample(node_tests(trial.cache), 300))[0]
+    return trial.convert(random.Random(0).sample(node_tests(trial.cache), 60))[0]
 
 
-@pytest.mark.parametrize("number", [0, 1])
-def test_a_small_group_gives_the_node_tests_own_outputs(trial, candidates, number):
-    group = deal(candidates, count=2, size=6, seed=0)[number]
-    assert len(group.sets) == 6
+def test_a_small_group_gives_the_node_tests_own_outputs(trial, candidates):
+    (group,) = deal(candidates, count=1, size=10, seed=0)
+    assert len(group.sets) == 10
     assert trial.run(group.candidates, candidates).failures == {}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -72,3 +73,7 @@ class RealProject:
 
     def manifest(self, target=HOST):
         return Manifest.read(self.path / "results" / target / "manifest.json")
+
+
+def compiled(output):
+    return sum(map(int, re.findall(r"compiled (\d+) sources", output)))
