@@ -15,6 +15,7 @@ from ortsmith.evaluation.runner.runner import RunError, Scenario
 from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.cases.values import write_values
 from ortsmith.models.fused.fuse import write_fused
+from ortsmith.models.graph.onnx_file import DISABLED
 from ortsmith.models.graph.sessions import open_session
 from ortsmith.models.ort.ort_file import read_ort_file
 from ortsmith.pipeline.requirements import Need
@@ -30,6 +31,7 @@ from support.odd_graphs import odd_graphs
 SEEDS = int(os.environ.get("ORTSMITH_TEST_SEEDS", 8))
 EMULATED_SEEDS = SEEDS // 2
 X86, ARM = BOTH
+UNFOLDED = {DISABLED: "ConstantFolding"}
 
 
 @dataclass
@@ -45,7 +47,7 @@ def case_of(seed, folder):
     """Every second one has the step `int16`."""
     graphs, path = odd_graphs(seed), folder / f"{seed}.onnx"
     save(graphs.model(), path)
-    open_session(path, "all", portable := path.with_suffix(".portable.ort"))
+    open_session(path, "all", portable := path.with_suffix(".portable.ort"), UNFOLDED if seed % 3 else {})
     assert write_fused(portable, path.with_suffix(".ort"), Lossy() if seed % 2 else None)
     write_values(path.with_suffix(".inputs"), graphs.inputs)
     return Case(
@@ -116,7 +118,7 @@ def test_sixteen_lanes_on_pairs_of_registers(probes, cases, tmp_path, monkeypatc
 
 def test_inputs_that_do_not_fit_are_an_error(probes, cases, tmp_path):
     case, runner = cases[0], probes[X86].on_this_machine()
-    for name in [name for name, value in case.inputs.items() if value.ndim == 4][:3]:
-        write_values(tmp_path / "inputs", case.inputs | {name: case.inputs[name][:, :, :0]})
-        with pytest.raises(RunError, match="failed with status"), runner.run(Scenario(case.ort, [tmp_path / "inputs"])):
-            pass
+    longer = {name: np.concatenate([x, x], -1) if x.ndim > 2 else x for name, x in case.inputs.items()}
+    write_values(tmp_path / "inputs", longer)
+    with pytest.raises(RunError, match="do not fit"), runner.run(Scenario(case.ort, [tmp_path / "inputs"])):
+        pass

@@ -175,11 +175,25 @@ def pool(g):
 
 def resize(g):
     channels = g.pick(*CHANNELS)
-    modes = g.pick(
-        {}, {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}, {"nearest_mode": "ceil"}
-    )
-    x = g("Resize", _image(g, channels, *g.between(1, 7, 2)), "", g.constant([1, 1, *g.between(2, 5, 2)]), **modes)
-    return tail(g, x, (channels, 1, 1))
+    attributes = {
+        "mode": g.pick("nearest", "linear"),
+        "coordinate_transformation_mode": g.pick("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"),
+        "nearest_mode": g.pick("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
+    }
+    x = _image(g, channels, *g.between(2, 9, 2))
+    if g.between(0, 1):
+        target = [g.constant([1, 1, *(g.pick(0.5, 0.7, 1, 1.1, 1.5, 2, 3) for _ in range(2))])]
+    else:
+        target = ["", g("Concat", g("Shape", x, end=2), g.integers(*g.between(1, 14, 2)), axis=0)]
+    return tail(g, g("Resize", x, "", *target, **attributes), (channels, 1, 1))
+
+
+def halved(g):
+    """Weights that are stored in float16."""
+    channels, filters = g.pick(*WIDE), g.pick(*WIDE)
+    weights = g.constant(g.numbers.standard_normal((filters, channels, 3, 3)) / 20, np.float16)
+    x = g("Conv", g.input(1, channels, *g.between(3, 9, 2)), g("Cast", weights, to=TensorProto.FLOAT))
+    return tail(g, x, (filters, 1, 1))
 
 
 def blocks(g):
@@ -291,7 +305,8 @@ KINDS = {
     depthwise: 6,
     transposed: 3,
     pool: 6,
-    resize: 2,
+    resize: 4,
+    halved: 1,
     blocks: 4,
     product: 6,
     normalization: 2,

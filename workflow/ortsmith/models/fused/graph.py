@@ -4,7 +4,7 @@ import math
 import struct
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from graphlib import TopologicalSorter
 from typing import Any, Self
 
@@ -21,12 +21,14 @@ TENSOR_KIND = SIZE_KIND = 1
 
 @dataclass(frozen=True)
 class Constant:
+    name: str
     record: Record
     owner: "Graph"
 
     @property
-    def name(self) -> str:
-        return str(self.record["name"])
+    def is_widened(self) -> bool:
+        """It is the result of a Cast, and its record has the float16 values."""
+        return bool(self.name != self.record["name"])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -37,7 +39,8 @@ class Constant:
         return math.prod(self.shape)
 
     def array(self) -> Tensor:
-        return np.frombuffer(bytes(self.record.get("data", b"")), DTYPES[self.record["type"]]).reshape(self.shape)
+        stored = np.frombuffer(bytes(self.record.get("data", b"")), DTYPES[self.record["type"]]).reshape(self.shape)
+        return stored.astype(np.float32) if self.is_widened else stored
 
 
 class Node:
@@ -127,7 +130,7 @@ class Graph:
         self._sparse = {each["values"]["name"] for each in record.get("sparse", ())}
         self.nodes = [Node(each, self) for each in record.get("nodes", ())]
         self.sort()
-        self._made = set(self.makers())
+        self._made = {name: (node.kind, node.input(0)) for name, node in self.makers().items()}
 
     def sort(self) -> None:
         """Puts each node after those that it reads."""
@@ -159,11 +162,15 @@ class Graph:
 
     def constant(self, name: str) -> Constant | None:
         """An initializer that is also an input can be replaced by the caller."""
-        if name in self.inputs or name in self._made or name in self._sparse:
+        if name in self._made:
+            kind, source = self._made[name]
+            is_widening = kind == "Cast" and self.is_float(name) and self.element_type(source) == TensorProto.FLOAT16
+            return replace(half, name=name) if is_widening and (half := self.constant(source)) else None
+        if name in self.inputs or name in self._sparse:
             return None
         if (record := self._initializers.get(name)) is None:
             return self.parent.constant(name) if self.parent else None
-        return Constant(record, self) if record["type"] in DTYPES and "strings" not in record else None
+        return Constant(name, record, self) if record["type"] in DTYPES and "strings" not in record else None
 
     def _declared(self, name: str) -> Record:
         return self._values.get(name) or (self.parent._declared(name) if self.parent else {"name": name})
@@ -192,12 +199,11 @@ class Graph:
         self._values.setdefault(name, {"name": name, "type": {"kind": TENSOR_KIND, "value": {"element": element}}})
         return name
 
-    def add_constant(self, name: str, array: Tensor | Blob) -> str:
-        """A blob is a row of floats."""
-        if isinstance(array, Blob):
-            record: Record = {"type": TensorProto.FLOAT, "dims": _integers([len(array) // 4]), "data": array}
-        else:
-            record = {"type": ELEMENT_TYPES[array.dtype.name], "dims": _integers(array.shape), "data": array.tobytes()}
+    def add_constant(self, name: str, array: Tensor) -> str:
+        return self.add_blob(name, array.tobytes(), array.dtype.name, array.shape)
+
+    def add_blob(self, name: str, data: Blob | bytes, dtype: str, shape: Sequence[int]) -> str:
+        record: Record = {"type": ELEMENT_TYPES[dtype], "dims": _integers(shape), "data": data}
         self._initializers[name] = record | {"name": name}
         return self.declare(name, record["type"])
 

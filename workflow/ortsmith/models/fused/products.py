@@ -35,7 +35,8 @@ class Sharing:
                 self._uses[name].append((node.operator.removeprefix("Fused"), position, node.get("transB", 0)))
 
     def allows(self, weights: Constant) -> bool:
-        return weights.size > 0 and (weights.size < FEW_WEIGHTS or len(set(self._uses[weights.name])) == 1)
+        uses = {*self._uses[weights.name], *self._uses[weights.record["name"]][weights.is_widened :]}
+        return weights.size > 0 and (weights.size < FEW_WEIGHTS or len(uses) == 1)
 
     def is_shared(self, weights: Constant) -> bool:
         return len(self._uses[weights.name]) > 1
@@ -178,6 +179,6 @@ def _transposed(node: Node, source: Constant, weights: Callable[..., Weights]) -
         "pads": [a - 1 - b for a, b in zip(taps * 2, spared, strict=True)],
     }
     left = [pad - whole * stride for pad, whole, stride in zip(cut, spared, strides * 2, strict=True)]
-    enlarging = window | {"kernel": ones, "pads": left, "splits": 1}
+    enlarging = window | {"kernel": ones, "pads": left}
     arranged = weights(f"for strides {strides}", matrices, filters)
     return Product(node, arranged, _dense_operator(attributes), attributes, axes + 2, enlarging)

@@ -1,6 +1,7 @@
 """What is known of a graph's shapes before it runs."""
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from itertools import zip_longest
 
 from onnx import TensorProto
@@ -9,6 +10,7 @@ from ortsmith.models.fused.elementwise import EXPRESSIONS
 from ortsmith.models.fused.graph import Dims, Graph, Node
 
 CONVOLUTIONS = ("Conv", "com.microsoft.FusedConv")
+KEEP_CHANNELS = ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool", "Resize", "Upsample")
 SAME_SHAPE = ("Softmax", "LayerNormalization", "BatchNormalization", "com.microsoft.SkipLayerNormalization")
 
 
@@ -17,6 +19,7 @@ class Shapes:
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self._makers = graph, graph.makers()
+        self._elements = cache(self._find_elements)
         self._inferred: dict[str, Dims | None] = {}
         for node in graph.nodes:
             for name in node.outputs if node.kind == "Split" else node.outputs[:1]:
@@ -46,7 +49,7 @@ class Shapes:
         sizes = self._elements(maker.inputs[1]) if maker and maker.kind == "Reshape" else None
         return sizes[axis] if sizes and sizes[axis] not in (0, -1) else (name, axis)
 
-    def _elements(self, name: str) -> Sequence[Hashable] | None:
+    def _find_elements(self, name: str) -> Sequence[Hashable] | None:
         """Of a shape, or of one size."""
         if constant := self._graph.constant(name):
             return constant.array().ravel().tolist()
@@ -78,6 +81,8 @@ class Shapes:
             return _broadcast([first, tuple(size if isinstance(size, int) else None for size in sizes)])
         if node.kind == "Transpose" and (perm := node.get("perm")):
             return tuple(first[axis] if first and len(first) == len(perm) else None for axis in perm)
+        if first and len(first) > 2 and node.kind in KEEP_CHANNELS:
+            return (*first[:2], *[1 if node.kind.startswith("Global") else None] * (len(first) - 2))
         if node.kind in SAME_SHAPE:
             return first
         if first and node.kind in ("Slice", "Split", "Concat", "Pad"):

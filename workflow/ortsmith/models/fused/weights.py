@@ -33,7 +33,7 @@ class Weights:
         while (first := next_step(steps)) and (line := self._line(as_affine(first), trailing_axes, lowest_rank)):
             factor, shift = line
             if np.any(factor != 1):
-                if self.is_shared:
+                if self.is_shared or self.source.is_widened:
                     break
                 self.scale = factor * (np.ones_like(self.bias) if self.scale is None else self.scale)
             self.bias, steps = self.bias * factor + shift, without(steps, first)
@@ -61,19 +61,23 @@ class Weights:
         """The names of the weights and the bias. Each filter may stand for several `copies`, a whole set at a time."""
         each = self.source.size // self.groups
         size = self.groups * (each + -each % PANEL + PANEL) if is_packed else self.source.size
-        blob = Blob(4 * size, lambda: self._chunks(is_packed, copies))
+        dtype = np.dtype(np.float16 if self.source.is_widened else np.float32)
+        blob = Blob(
+            dtype.itemsize * size,
+            lambda: (np.ascontiguousarray(part, dtype).tobytes() for part in self._parts(is_packed, copies)),
+        )
         bias = np.pad(np.tile(self.bias, copies), (0, PANEL)).astype(np.float32)
-        weights = self.source.owner.add_constant(f"{self.source.name} {self.arrangement}", blob)
+        weights = self.source.owner.add_blob(f"{self.source.name} {self.arrangement}", blob, dtype.name, [size])
         return [weights, node.graph.add_constant(f"{node.output} bias", bias)]
 
-    def _chunks(self, is_packed: bool, copies: int) -> Iterator[bytes]:
+    def _parts(self, is_packed: bool, copies: int) -> Iterator[Tensor]:
         scales = None if self.scale is None else np.tile(self.scale, copies).reshape(self.groups, -1)
         for group, matrix in enumerate(self.matrices(self.source.array())):
             at_once = COLUMNS_AT_ONCE if is_packed else matrix.shape[1]
             for start in range(0, matrix.shape[1], at_once):
                 part = matrix[:, start : start + at_once]
-                part = part if scales is None else (part * scales[group, start : start + at_once]).astype(np.float32)
+                part = part if scales is None else part * scales[group, start : start + at_once]
                 whole = part.shape[1] // PANEL * PANEL if is_packed else 0
-                yield part[:, :whole].reshape(len(part), whole // PANEL, PANEL).swapaxes(0, 1).tobytes()
-                yield part[:, whole:].tobytes()
-            yield bytes(4 * (-matrix.size % PANEL + PANEL) if is_packed else 0)
+                yield part[:, :whole].reshape(len(part), whole // PANEL, PANEL).swapaxes(0, 1)
+                yield part[:, whole:]
+            yield np.zeros(-matrix.size % PANEL + PANEL if is_packed else 0)

@@ -1,6 +1,5 @@
-"""Pooling, enlarging and normalizing: anchors that fold no weights."""
+"""Pooling, resizing and normalizing: anchors that fold no weights."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,11 +21,8 @@ POOLINGS = {
     **dict.fromkeys(("MaxPool", "GlobalMaxPool", "ReduceMax"), LARGEST),
     **dict.fromkeys(("AveragePool", "GlobalAveragePool", "ReduceMean"), MEAN_INSIDE),
 }
-REPEATING = {
-    ("asymmetric", "floor"),
-    *((place, f"round_prefer_{side}") for place in ("half_pixel", "pytorch_half_pixel") for side in ("floor", "ceil")),
-}
-"""The modes in which Resize by a whole factor repeats each pixel."""
+ORIGINS = ("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners")
+SAMPLINGS = ("linear", "floor", "ceil", "round_prefer_floor", "round_prefer_ceil")
 
 
 @dataclass
@@ -34,14 +30,14 @@ class Plain(Anchor):
     operator: str
     attributes: dict[str, Any]
     takes: Order = ()
-    constants: Sequence[str] = field(default_factory=tuple)
+    further: Sequence[str] = field(default_factory=tuple)
 
     @property
     def order(self) -> Order:
         return () if self.attributes.get("flattens") else self.takes
 
     def add_to(self, destination: Destination, steps: Term) -> None:
-        inputs = [destination.layouts.take(self.node.inputs[0], self.takes, self.node), *self.constants]
+        inputs = [destination.layouts.take(self.node.inputs[0], self.takes, self.node), *self.further]
         destination.add(self.operator, inputs, rewritten(steps, gated), self.node, **self.attributes)
 
 
@@ -66,11 +62,9 @@ def image_anchor_of(node: Node, shapes: Shapes) -> Plain | None:
     if not dims or len(dims) not in (3, 4):
         return None
     if node.kind in ("Resize", "Upsample"):
-        operator, attributes = "Enlarge", _enlarging(node, len(dims))
-    else:
-        is_pool = node.kind in POOLINGS and (dims[1] or 0) >= NARROWEST
-        operator, attributes = "Pool", _pooling(node, len(dims)) if is_pool else None
-    return Plain(node, operator, attributes, channels_last(len(dims))) if attributes else None
+        return _resizing(node, len(dims))
+    attributes = _pooling(node, len(dims)) if node.kind in POOLINGS and (dims[1] or 0) >= NARROWEST else None
+    return Plain(node, "Pool", attributes, channels_last(len(dims))) if attributes else None
 
 
 def column_sums_of(node: Node, shapes: Shapes) -> Plain | None:
@@ -87,11 +81,8 @@ def _pooling(node: Node, rank: int) -> dict[str, Any] | None:
         return _whole_image(rank - 2) | {"pooling": pooling}
     if node.kind.startswith("Reduce"):
         is_spatial = sorted(axis % rank for axis in node.numbers("axes", 1) or ()) == [*range(2, rank)]
-        return (
-            _whole_image(rank - 2) | {"pooling": pooling, "flattens": 1 - node.get("keepdims", 1)}
-            if is_spatial
-            else None
-        )
+        attributes = _whole_image(rank - 2) | {"pooling": pooling, "flattens": 1 - node.get("keepdims", 1)}
+        return attributes if is_spatial else None
     window = window_of(node, kernel := node.get("kernel_shape"))
     if not window or max(window["dilations"]) > 1:
         return None
@@ -105,31 +96,34 @@ def _pooling(node: Node, rank: int) -> dict[str, Any] | None:
     return window | {"pooling": pooling, "ceils": ceils} if is_inside else None
 
 
-def _enlarging(node: Node, rank: int) -> dict[str, Any] | None:
-    is_old = len(node.inputs) <= 2
+def _resizing(node: Node, rank: int) -> Plain | None:
+    is_old, mode = len(node.inputs) <= 2, node.get("mode", "nearest")
     scales = node.numbers("scales", 1 if is_old else 2)
-    modes = node.get("coordinate_transformation_mode", "half_pixel"), node.get("nearest_mode", "round_prefer_floor")
-    if not scales or node.get("mode", "nearest") != "nearest" or node.get("axes") or not (is_old or modes in REPEATING):
+    origin = "asymmetric" if is_old else node.get("coordinate_transformation_mode", "half_pixel")
+    sampling = mode if mode != "nearest" else "floor" if is_old else node.get("nearest_mode", "round_prefer_floor")
+    if origin not in ORIGINS or sampling not in SAMPLINGS or node.get("axes") or node.get("antialias"):
         return None
-    if len(scales) != rank or scales[:2] != [1, 1] or any(scale % 1 or scale < 1 for scale in scales):
+    if scales and len(scales) == rank and scales[:2] == [1, 1] and not (is_old and min(scales) < 1):
+        target = node.graph.add_constant(f"{node.output} scales", np.array(scales, np.float32))
+    elif (
+        scales
+        or not (target := node.input(3))
+        or node.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+        or ((sizes := node.numbers("sizes", 3)) and sizes[1] != (node.graph.declared_dims(node.inputs[0]) or [0, 0])[1])
+    ):
         return None
-    return _whole_image(rank - 2) | {"kernel": [1] * (rank - 2), "strides": [*map(int, scales[2:])]}
+    attributes = {"origin": ORIGINS.index(origin), "sampling": SAMPLINGS.index(sampling)}
+    return Plain(node, "Resize", attributes, channels_last(rank), [target])
 
 
 def normalization_of(node: Node, shapes: Shapes) -> Plain | None:
     centers = {"LayerNormalization": 1, "SimplifiedLayerNormalization": 0}.get(node.kind)
-    scale, bias, axis = node.constant(1), node.constant(2), node.get("axis", -1)
-    if centers is None or not scale or len(scale.shape) != 1 or scale.size < NARROWEST:
+    scale, bias = node.constant(1), node.constant(2)
+    is_last = node.get("axis", -1) in (-1, (shapes.rank(node.inputs[0]) or 0) - 1)
+    if centers is None or not is_last or not scale or len(scale.shape) != 1 or scale.size < NARROWEST:
         return None
-    if axis not in (-1, (shapes.rank(node.inputs[0]) or 0) - 1) or (
-        node.input(2) and (not bias or bias.shape != scale.shape)
-    ):
+    if node.input(2) and (not bias or bias.shape != scale.shape):
         return None
-    shift = (
-        bias.name
-        if bias
-        else node.graph.add_constant(f"{node.output} bias", np.zeros(math.prod(scale.shape), np.float32))
-    )
-    return Plain(
-        node, "Normalize", {"centers": centers, "epsilon": [float(node.get("epsilon", 1e-5))]}, (), [scale.name, shift]
-    )
+    shift = bias.name if bias else node.graph.add_constant(f"{node.output} bias", np.zeros(scale.size, np.float32))
+    attributes = {"centers": centers, "epsilon": [float(node.get("epsilon", 1e-5))]}
+    return Plain(node, "Normalize", attributes, (), [scale.name, shift])

@@ -55,8 +55,9 @@ void FindRows(const Product& it, Index first, Index count, const float** rows) {
     const Index line = (first + done) / width, x = (first + done) % width;
     const float* row =
         it.input + line / height * it.image_step + line % height * it.places.step[0] + x * it.places.step[1];
-    ORTSMITH_ROLLED for (const Index end = Least(count, done + width - x); done < end; row += it.places.step[1])
-        rows[done++] = row;
+    ORTSMITH_ROLLED for (const Index end = Least(count, done + width - x); done < end; row += it.places.step[1]) {
+      rows[done++] = row;
+    }
   }
   ORTSMITH_ROLLED for (Index extra = 0; extra < kTileRows; ++extra) rows[count + extra] = rows[count - 1];
 }

@@ -42,6 +42,13 @@ void Spread(Host host, Index items, Index tasks, const Body& body) {
   RunTasks(host, tasks, [](const void* it, Index task) { (*static_cast<decltype(&part)>(it))(task); }, &part);
 }
 
+typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
+
+inline void CopyRun(float* to, const float* from, Index count) {
+  if (count > 3) return void(__builtin_memcpy(to, from, 4 * count));
+  to[0] = from[0], to[count / 2] = from[count / 2], to[count - 1] = from[count - 1];
+}
+
 // A tensor that is read in another order, or repeated. Its innermost axis is first.
 struct View {
   static constexpr int kAxes = 8;
@@ -200,8 +207,18 @@ void ConvolveWinograd(Host host, Points points, const Convolution& convolution);
 
 enum Pooling { kLargest, kMeanInside, kMeanWithPadding, kSum };
 void Pool(Host host, const Window& window, Pooling pooling, const float* input, float* output, const Program& program);
-// Each pixel becomes `stride` ones: copies, or if it `splits`, equal parts of its channels. `before` are cut off.
-void Enlarge(Host host, const Window& window, bool splits, const float* input, float* output, const Program& program);
+// Each pixel's channels are dealt out to `stride` pixels, of which the first `before` are cut off.
+void Enlarge(Host host, const Window& window, const float* input, float* output, const Program& program);
+
+enum Origin { kCorner, kCenter, kCenterUnlessSingle, kBothCorners };
+enum Sampling { kLinear, kFloor, kCeiling, kTiesDown, kTiesUp };
+struct Resizing {
+  Index batch, channels, input[2], output[2];
+  float scale[2];
+  Origin origin;
+  Sampling sampling;
+};
+void Resize(Host host, const Resizing& resizing, const float* input, float* output, const Program& program);
 
 // Row `index - first` of a table for each index, or zeros if there is no such row.
 struct Table {

@@ -6,19 +6,12 @@
 namespace ortsmith {
 namespace {
 
-typedef float Four __attribute__((vector_size(16), aligned(4), may_alias));
-
 void TransposeFours(const float* input, Index input_step, float* output, Index output_step) {
   const auto at = [&](int line) { return *reinterpret_cast<const Four*>(input + line * input_step); };
   const Four a = at(0), b = at(1), c = at(2), d = at(3);
   const Four lines[4] = {
       {a[0], b[0], c[0], d[0]}, {a[1], b[1], c[1], d[1]}, {a[2], b[2], c[2], d[2]}, {a[3], b[3], c[3], d[3]}};
   for (int line = 0; line < 4; ++line) *reinterpret_cast<Four*>(output + line * output_step) = lines[line];
-}
-
-void CopyRun(float* to, const float* from, Index count) {
-  if (count > 3) return void(std::memcpy(to, from, 4 * count));
-  to[0] = from[0], to[count / 2] = from[count / 2], to[count - 1] = from[count - 1];
 }
 
 }  // namespace
@@ -92,19 +85,18 @@ void LookUp(Host host, const Table& table, const int32_t* indices, Index count, 
   });
 }
 
-void Enlarge(Host host, const Window& window, bool splits, const float* input, float* output, const Program& program) {
-  const Index channels = window.channels / (splits ? window.stride[0] * window.stride[1] : 1),
-              part = splits ? channels : 0;
+void Enlarge(Host host, const Window& window, const float* input, float* output, const Program& program) {
+  const Index channels = window.channels / (window.stride[0] * window.stride[1]);
   const Index lines = window.batch * window.output[0], length = window.output[1] * channels;
   Spread(host, lines, TasksFor(host, lines, 8 * lines * length), [&](Index line, Index end, Index) {
     for (; line < end; ++line) {
       const Index y = line % window.output[0] + window.before[0];
       const Index source = (line / window.output[0] * window.input[0] + y / window.stride[0]) * window.input[1];
       const float* from = input + (source + window.before[1] / window.stride[1]) * window.channels +
-                          y % window.stride[0] * window.stride[1] * part;
+                          y % window.stride[0] * window.stride[1] * channels;
       float* to = output + line * length;
       for (Index x = 0, phase = window.before[1] % window.stride[1]; x < window.output[1]; ++x) {
-        CopyRun(to + x * channels, from + phase * part, channels);
+        CopyRun(to + x * channels, from + phase * channels, channels);
         if (++phase == window.stride[1]) phase = 0, from += window.channels;
       }
       Run(program, line * length, length, to);

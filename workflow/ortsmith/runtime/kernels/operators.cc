@@ -129,6 +129,15 @@ class Derived {
                [&](float* narrowed) { narrowing->weights(packed, depth, columns, narrowed); });
   }
 
+  // A weight as it is, or widened from float16.
+  const float* Floats(const Tensor& weight) const {
+    if (weight.IsDataType<float>()) return weight.Data<float>();
+    const auto halves = weight.DataAsSpan<onnxruntime::MLFloat16>();
+    return Get(Index(halves.size()), [&](float* floats) {
+      for (const auto half : halves) *floats++ = half.ToFloat();
+    });
+  }
+
  private:
   mutable std::mutex mutex_;
   mutable std::unique_ptr<float[]> data_;
@@ -227,7 +236,7 @@ struct MapKernel final : Fused {
 
 struct MatMulKernel final : Fused {
   Index depth, columns;
-  Derived narrowed;
+  Derived widened, narrowed;
 
   explicit MatMulKernel(const OpKernelInfo& info)
       : Fused(info, 3), depth(Integer(info, "channels")), columns(Integer(info, "filters")) {
@@ -240,10 +249,10 @@ struct MatMulKernel final : Fused {
     if (call.Size(1) != PackedSize(depth, columns) || call.Size(2) < columns + kPanel) return false;
     shape.back() = columns;
     return Produce(call, shape, [&](float* output, const Program& program) {
-      const float* weights = narrowed.For(narrowing, call.Data(1), depth, columns);
+      const float* weights = narrowed.For(narrowing, widened.Floats(call.Input(1)), depth, columns);
       Product product =
           Product::Plain(call.Data(0), Count(shape) / columns, depth, depth, weights, columns, output, columns);
-      product.bias = call.Data(2), product.activation = activation_, product.program = &program,
+      product.bias = call.Data(2), product.activation = activation_, product.program = &program;
       product.narrowing = narrowing;
       Multiply(call.host(), product);
     });
@@ -301,6 +310,7 @@ struct Windowed : Fused {
 
 struct Convolving : Windowed {
   Index channels, filters, groups;
+  Derived widened;
 
   explicit Convolving(const OpKernelInfo& info)
       : Windowed(info, 3),
@@ -320,8 +330,9 @@ struct Convolving : Windowed {
     if (!window.output[0] || !window.output[1] || call.Size(1) != weights) return false;
     shape.back() = filters;
     return Produce(call, shape, [&](float* output, const Program& program) {
-      convolve(call.host(), {window, groups, filters, call.Data(0), call.Data(1), call.Data(2), output, activation_,
-                             &program, narrowing});
+      const float* floats = widened.Floats(call.Input(1));
+      convolve(call.host(),
+               {window, groups, filters, call.Data(0), floats, call.Data(2), output, activation_, &program, narrowing});
     });
   }
 };
@@ -401,11 +412,7 @@ struct PoolKernel final : Windowed {
 };
 
 struct EnlargeKernel final : Windowed {
-  bool splits;
-
-  explicit EnlargeKernel(const OpKernelInfo& info) : Windowed(info, 1), splits(Integer(info, "splits")) {
-    is_valid_ &= !padding;
-  }
+  explicit EnlargeKernel(const OpKernelInfo& info) : Windowed(info, 1) { is_valid_ &= !padding; }
 
   Index Extent(Index size, Index cut, Index, Index stride) const override { return size * stride - cut; }
 
@@ -413,9 +420,39 @@ struct EnlargeKernel final : Windowed {
     Window window;
     Dims shape;
     if (!Place(call, window, shape)) return false;
-    if (splits) shape.back() /= Count(strides);
+    shape.back() /= Count(strides);
     return Produce(call, shape, [&](float* output, const Program& program) {
-      Enlarge(call.host(), window, splits, call.Data(0), output, program);
+      Enlarge(call.host(), window, call.Data(0), output, program);
+    });
+  }
+};
+
+// Its second input has a scale or a size for each axis, in the model's order.
+struct ResizeKernel final : Fused {
+  Index origin, sampling;
+
+  explicit ResizeKernel(const OpKernelInfo& info)
+      : Fused(info, 2), origin(Integer(info, "origin")), sampling(Integer(info, "sampling")) {
+    is_valid_ &= size_t(origin) <= kBothCorners && size_t(sampling) <= kTiesUp;
+  }
+
+  bool Apply(Call& call) const override {
+    Dims shape = call.Input(0).Shape().AsShapeVector();
+    const size_t rank = shape.size();
+    if ((rank != 3 && rank != 4) || size_t(call.Size(1)) != rank) return false;
+    const int64_t* sizes = call.Input(1).IsDataType<float>() ? nullptr : call.Input(1).Data<int64_t>();
+    if (sizes && (sizes[0] != shape[0] || sizes[1] != shape.back())) return false;
+    Resizing it{Index(shape[0]), Index(shape.back()), {1, 1}, {1, 1}, {1, 1}, Origin(origin), Sampling(sampling)};
+    for (size_t number = 2; number < rank; ++number) {
+      const size_t axis = number + 2 - rank;
+      const float size = float(it.input[axis] = Index(shape[number - 1]));
+      it.scale[axis] = sizes ? float(sizes[number]) / size : call.Data(1)[number];
+      shape[number - 1] = it.output[axis] = sizes ? Index(sizes[number]) : Index(it.scale[axis] * size);
+      if (it.output[axis] < 0 || (it.output[axis] && size == 0)) return false;
+    }
+    if (it.output[0] == it.input[0] && it.output[1] == it.input[1]) it.scale[0] = it.scale[1] = 1;
+    return Produce(call, shape, [&](float* output, const Program& program) {
+      Resize(call.host(), it, call.Data(0), output, program);
     });
   }
 };
@@ -577,6 +614,7 @@ ORTSMITH_OPERATOR(LookUp)
 ORTSMITH_OPERATOR(Map)
 ORTSMITH_OPERATOR(Normalize)
 ORTSMITH_OPERATOR(Pool)
+ORTSMITH_OPERATOR(Resize)
 ORTSMITH_OPERATOR(Shape)
 ORTSMITH_OPERATOR(Transpose)
 

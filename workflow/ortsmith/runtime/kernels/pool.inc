@@ -26,8 +26,9 @@ ORTSMITH_INLINE void FoldVectors(const Patch& patch, Index channel) {
 template <bool kIsLargest>
 ORTSMITH_INLINE void FoldChannels(const Patch& patch) {
   Index channel = 0;
-  ORTSMITH_ROLLED for (; channel + 4 * kLanes <= patch.channels; channel += 4 * kLanes)
-      FoldVectors<kIsLargest, 4>(patch, channel);
+  ORTSMITH_ROLLED for (; channel + 4 * kLanes <= patch.channels; channel += 4 * kLanes) {
+    FoldVectors<kIsLargest, 4>(patch, channel);
+  }
   ORTSMITH_ROLLED for (; channel < patch.channels; channel += kLanes) {
     FoldVectors<kIsLargest, 1>(patch, Least(channel, patch.channels - kLanes));
   }
