@@ -22,6 +22,8 @@ from support.snippets import each_snippet
 SERVICE = PROJECT / "examples/language_service"
 RUN_ON_A_BUILD = ("jq", "sha256sum", "llvm-symbolizer")
 """By `tests/e2e/test_snippets.py`."""
+IN_THE_TUTORIAL = ("python3", "source", "cp", "cc", "./main")
+"""`tests/e2e/test_packaging.py` runs that whole page."""
 
 
 def snakemake(*arguments):
@@ -102,6 +104,8 @@ def test_every_command_is_understood(snippet, monkeypatch):
         program, *arguments = command[command[0] == "./bootstrap" :]
         if program == "cd" and arguments[0].startswith("examples/"):
             monkeypatch.chdir(arguments[0])
+        elif program in IN_THE_TUTORIAL and snippet.where.startswith("docs/tutorial.md:"):
+            continue
         elif program not in ("cd", "mkdir", *RUN_ON_A_BUILD):
             check = CHECKS.get(Path(program).name) or pytest.fail(f"Add a check for `{program}`.")
             check(*arguments)
