@@ -5,12 +5,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from ortsmith.config.models import ModelSettings
 from ortsmith.config.schema import Config
 from ortsmith.config.targets import TARGETS, host_target
 from ortsmith.evaluation.report.sizes import operator_name
 from ortsmith.models.checks.coverage import lacking
 from ortsmith.models.checks.needs import model_needs
 from ortsmith.models.ort.ort_file import OrtFile
+from ortsmith.plan.fusing import fusing_families
 from ortsmith.plan.manifest import Manifest, ShippedFolder
 from ortsmith.plan.operators.parse import read_operators
 
@@ -20,7 +22,11 @@ def describe_cost(model: Path, config: Config, results: Path) -> list[str]:
     if config.custom_operators:
         return ["It was not checked, because that takes the custom operators. `ortsmith run convert` does it."]
     targets = [host_target() if name == "host" else TARGETS[name] for name in config.targets]
-    needs = {family: model_needs(model, config.convert, family) for family in {target.family for target in targets}}
+    families, fusing = (
+        {target.family for target in targets},
+        fusing_families(config, ModelSettings(path=model), targets),
+    )
+    needs = {family: model_needs(model, config.convert, family, family in fusing) for family in families}
     return [line for target in targets for line in _describe(target.name, needs[target.family], results)]
 
 
