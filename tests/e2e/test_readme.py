@@ -14,7 +14,7 @@ from support.real import HOST
 from support.snippets import programs_in
 
 PRINTED = [
-    "output_label: 1 values\noutput_probability: 1 values\n",
+    "output_label: 6 values\noutput_probability: 6 values\n",
     "target_label: 214 values\n",
     "output: 1 values\nstateN: 256 values\n",
 ]

@@ -66,10 +66,9 @@ class Jobs:
         if stage.unit:
             self.left[stage] -= 1
             self.units[stage] += job.units
-            # The merge reveals more jobs, which Snakemake does not count by rule.
-            if self.left[stage] > 0 or any(other.stage == stage for other in self.running.values()):
+            if self.left[stage] > 0:
                 return
-            subject, started = counted(self.units.pop(stage), stage.unit), self.started.pop(stage)
+            subject, started = counted(self.units[stage], stage.unit), self.started[stage]
         if stage.done and self.shows_stages:
             self.screen.say(f"{stage.done.format(subject)} in {duration(time.monotonic() - started)}")
 

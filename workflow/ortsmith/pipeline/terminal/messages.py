@@ -27,7 +27,7 @@ def mailbox(results: Results, log: Path) -> Path:
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """That a tool is being fetched or installed is what its stage already says."""
+    """That a tool is being fetched or installed is housekeeping, which the job's bar and log show."""
     is_plain = record.levelno == logging.INFO and not record.name.startswith("ortsmith.tools.")
     return is_plain or record.levelno > logging.INFO or hasattr(record, "progress")
 

@@ -19,7 +19,7 @@ class Stage(NamedTuple):
 CONVERT = Stage("Converting {}", "Converted {}", "model")
 STAGES = {
     "mend": Stage("Checking the results", ""),
-    "environment": Stage("Preparing the {} environment", "Prepared {}", "environment"),
+    "environment": Stage("Preparing the {} environment", ""),
     "fetch": Stage("Fetching", "Fetched all that a run needs"),
     "fetch_model": Stage("Fetching {}", "Fetched {}", "model"),
     "fetch_source": Stage("Fetching ONNX Runtime", "Prepared ONNX Runtime's source"),
