@@ -43,7 +43,9 @@ class Screen:
         return self.bars.add_task(" ".join(printable(text).split()), total=None)
 
     def advance(self, bar: TaskID, share: float) -> None:
-        self.bars.update(bar, completed=min(share, 0.99), total=1)
+        """A bar that is full pulses again, since the link that follows a compile tells no progress."""
+        (task,) = (task for task in self.bars.tasks if task.id == bar)
+        task.completed, task.total = (share, 1) if share < 1 else (0, None)
 
     def remove(self, bar: TaskID) -> None:
         self.bars.remove_task(bar)
