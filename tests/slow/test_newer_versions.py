@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from ortsmith.plan.operators.parse import read_operators
+from ortsmith.plan.operators.required import OWN
 from support.conversions import floats, model, save
 from support.real import RealProject
 
@@ -24,6 +25,8 @@ def test_models_are_transformed_converted_and_merged(real_cache, tmp_path, versi
     project = RealProject.create(tmp_path, real_cache, onnxruntime=version, convert={"style": style})
     project.configure(models=project.settings["models"] | {step: lossy | {"optimize": step} for step in STEPS})
     project.run("operators")
-    names = {operator.name for operator in read_operators(tmp_path / "results/required_operators.config")}
-    assert names >= {"TfIdfVectorizer", "If", *STEPS.values()}
+    required = read_operators(tmp_path / "results/required_operators.config")
+    assert {operator.name for operator in required} >= {"TfIdfVectorizer", "If", *STEPS.values()}
+    own = {operator.name for operator in required if operator.domain == OWN}
+    assert own >= {"Conv", "LookUp", "Map", "MatMul", "WinogradConv"} if style == "Fixed" else not own
     assert (tmp_path / "results/optimized/magika.onnx").exists()

@@ -1,3 +1,4 @@
+import struct
 import subprocess
 import sys
 
@@ -7,8 +8,10 @@ import pytest
 
 from ortsmith.base.package import PROJECT
 from ortsmith.models.graph.sessions import open_session
-from ortsmith.models.ort.document import FIELDS, make_reproducible
+from ortsmith.models.ort.document import FIELDS, make_reproducible, read_document
+from ortsmith.models.ort.graph import opened
 from ortsmith.models.ort.ort_file import read_ort_file
+from ortsmith.models.ort.tapped import write_cut
 from support.conversions import floats, model, save
 
 BRANCHES = """g (float[1,4,8,8] x, bool c) => (float[1,4,6,6] y, seq(float[4]) s) { s = SequenceConstruct(b, b)
@@ -54,3 +57,19 @@ def test_a_field_of_a_later_release_is_never_dropped(tmp_path, branches, monkeyp
     make_reproducible(path)
     assert path.read_bytes() == before
     assert "new fields in Node" in caplog.text
+
+
+def test_a_cut_value_loses_its_edges_and_the_others_keep_theirs(tmp_path):
+    chain = "g (float[4] x) => (float[2] y) { a, b = Split<num_outputs=2>(x) c = Neg(a) d = Exp(b) y = Add(c, d) }"
+    open_session(save(model(chain), tmp_path / "m.onnx"), "disable", tmp_path / "m.ort")
+    with opened(tmp_path / "m.ort") as file:
+        write_cut(file, ["b", "c"], tmp_path / "cut.ort")
+    with read_document(tmp_path / "cut.ort") as document:
+        graph = document["model"]["graph"]
+    nodes, ends = {node.get("index", 0): node for node in graph["nodes"]}, []
+    for edges in graph["edges"]:
+        for side in ("inputs", "outputs"):
+            for other, given, read in struct.iter_unpack("<3i", edges[side]):
+                giver, reader = (other, edges.get("index", 0))[:: 1 if side == "inputs" else -1]
+                ends.append(nodes[giver]["outputs"][given] + nodes[reader]["inputs"][read])
+    assert sorted(ends) == ["aa", "aa", "dd", "dd"]

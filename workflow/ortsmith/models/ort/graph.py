@@ -14,8 +14,9 @@ from ortsmith.base.errors import OrtsmithError
 # Fields of `ort.fbs`, by their position in their table.
 NAME = 0
 MODEL, GRAPH = 1, 7
-INITIALIZERS, VALUES, NODES, INPUTS, OUTPUTS, SAVED_OPTIMIZATIONS = 0, 1, 2, 5, 6, 8
-DOMAIN, OPERATOR, NODE_INPUTS, NODE_OUTPUTS, ATTRIBUTES, IMPLICIT_INPUTS = 2, 5, 8, 9, 10, 12
+INITIALIZERS, VALUES, NODES, EDGES, INPUTS, OUTPUTS, SAVED_OPTIMIZATIONS = 0, 1, 2, 4, 5, 6, 8
+EDGES_NODE, INCOMING, OUTGOING = 0, 1, 2
+DOMAIN, INDEX, OPERATOR, NODE_INPUTS, NODE_OUTPUTS, ATTRIBUTES, IMPLICIT_INPUTS = 2, 4, 5, 8, 9, 10, 12
 INTEGER, SUBGRAPH = 4, 7
 TYPE, TYPE_KIND, TYPE_VALUE, TENSOR_KIND = 2, 1, 2, 1
 RAW_DATA = 4
@@ -63,6 +64,11 @@ class Table:
             return range(0)
         at = self.follow(self.places[field])
         return range(at + 4, at + 4 + 4 * self._read("<I", at), 4)
+
+    def edge_ends(self, field: int) -> list[tuple[int, ...]]:
+        """The node at the other end, the position among the giver's outputs, and that among the reader's inputs."""
+        items = self.items(field)
+        return list(struct.iter_unpack("<3i", self.data[items.start : items.start + 12 * len(items)]))
 
     def tables(self, field: int) -> list["Table"]:
         return [Table(self.data, self.follow(place)) for place in self.items(field)]

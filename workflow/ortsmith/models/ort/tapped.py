@@ -12,15 +12,21 @@ import flatbuffers
 
 from ortsmith.models.ort.document import CHUNK, FIELDS, LARGE_ALIGNMENT
 from ortsmith.models.ort.graph import (
+    EDGES,
+    EDGES_NODE,
     GRAPH,
+    INCOMING,
+    INDEX,
     INPUTS,
     MODEL,
     NAME,
     NODE_OUTPUTS,
+    OUTGOING,
     OUTPUTS,
     SAVED_OPTIMIZATIONS,
     TYPE,
     VALUES,
+    Graph,
     OpenFile,
     Table,
 )
@@ -39,7 +45,7 @@ def write_showing(file: OpenFile, shown: Sequence[str], path: Path) -> None:
     names = {
         branch.nodes[0].table.places[NAME]: f"{BRANCH}{number} " for number, (*_, branch) in enumerate(graph.branches())
     }
-    _write(file, {}, graph.inputs, list(dict.fromkeys([*graph.outputs, *shown])), names, path)
+    _write(file, (), graph.inputs, list(dict.fromkeys([*graph.outputs, *shown])), names, path)
 
 
 def write_cut(file: OpenFile, cuts: Collection[str], path: Path) -> None:
@@ -48,24 +54,24 @@ def write_cut(file: OpenFile, cuts: Collection[str], path: Path) -> None:
     for node in graph.nodes:
         places = zip(node.table.items(NODE_OUTPUTS), node.outputs, strict=True)
         names |= {place: computed(name) for place, name in places if name in cuts}
-    added = {computed(name): graph.values[name].table(TYPE) for name in cuts}
-    outputs = [*added, *(name for name in graph.outputs if name not in cuts)]
-    _write(file, added, [*graph.inputs, *cuts], outputs, names, path)
+    outputs = [*map(computed, cuts), *(name for name in graph.outputs if name not in cuts)]
+    _write(file, cuts, [*graph.inputs, *cuts], outputs, names, path)
 
 
 def _write(
     file: OpenFile,
-    added: Mapping[str, Table],
+    cuts: Collection[str],
     inputs: Sequence[str],
     outputs: Sequence[str],
     names: Mapping[int, str],
     path: Path,
 ) -> None:
-    """`added` gives the type of each new value, and `names` the new text for some places."""
-    head = _Head()
+    """`names` gives the new text for some places."""
+    head, added = _Head(), {computed(name): file.graph.values[name].table(TYPE) for name in cuts}
     values = [-each.at for each in file.graph.values.values()]
     values += [head.table({NAME: head.CreateString(name), TYPE: -declared.at}) for name, declared in added.items()]
     lists = {VALUES: values, INPUTS: [*map(head.CreateString, inputs)], OUTPUTS: [*map(head.CreateString, outputs)]}
+    lists[EDGES] = _edges_without(cuts, file.graph, head)
     # A saved optimization would remove the very values that are asked for.
     changes = {field: head.vector(items) for field, items in lists.items()} | {SAVED_OPTIMIZATIONS: 0}
     graph = head.changed(file.graph.table, "Graph", changes)
@@ -87,6 +93,26 @@ def _write(
             copy.write(struct.pack("<I", target - place))
 
 
+def _edges_without(cuts: Collection[str], graph: Graph, head: "_Head") -> list[int]:
+    """Newer releases refuse an edge whose two ends name different values."""
+    gone = {
+        (node.table.number(INDEX), slot)
+        for node in graph.nodes
+        for slot, name in enumerate(node.outputs)
+        if name in cuts
+    }
+    tables = []
+    for edges in graph.table.tables(EDGES):
+        own = edges.number(EDGES_NODE)
+        kept = {
+            INCOMING: [end for end in edges.edge_ends(INCOMING) if end[:2] not in gone],
+            OUTGOING: [end for end in edges.edge_ends(OUTGOING) if (own, end[1]) not in gone],
+        }
+        vectors = {side: head.edge_ends(ends) for side, ends in kept.items()}
+        tables.append(head.table(vectors, {EDGES_NODE: ("I", own)}))
+    return tables
+
+
 class _Head(flatbuffers.Builder):  # type: ignore[misc]
     """A builder counts back from its end, so what lies in the file after it has a negative offset."""
 
@@ -94,6 +120,12 @@ class _Head(flatbuffers.Builder):  # type: ignore[misc]
         self.StartVector(4, len(items), 4)
         for item in reversed(items):
             self.PrependUOffsetTRelative(item)
+        return int(self.EndVector())
+
+    def edge_ends(self, ends: Sequence[Sequence[int]]) -> int:
+        self.StartVector(12, len(ends), 4)
+        for number in reversed([number for end in ends for number in end]):
+            self.PrependInt32(number)
         return int(self.EndVector())
 
     def table(self, references: Mapping[int, int], numbers: Mapping[int, tuple[str, int]] = {}) -> int:
