@@ -57,6 +57,7 @@ def test_new_weights_need_the_same_operators_and_equal_ones_give_equal_bytes(tmp
         ({}, {"build": {"engine": "upstream"}}),
         ({}, {"convert": {"style": "Runtime"}}),
         ({}, {"targets": ["wasm32"]}),
+        ({}, {"onnxruntime": "1.20.1"}),
     ],
 )
 def test_what_cannot_have_our_kernels_stays_portable(tmp_path, own, config):

@@ -24,6 +24,11 @@ else:
     TargetName = Literal[("host", *TARGETS)]
 
 
+def release_of(version: str) -> tuple[int, ...]:
+    """For comparing versions."""
+    return tuple(map(int, version.split(".")))
+
+
 class Config(Settings):
     """`config/config.yaml`. Paths are relative to the working directory."""
 

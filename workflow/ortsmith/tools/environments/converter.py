@@ -15,7 +15,7 @@ from ortsmith.base import host, seals
 from ortsmith.base.cache import Cache
 from ortsmith.base.keys import file_digest, key_of
 from ortsmith.base.package import ENVS, PACKAGE
-from ortsmith.config.schema import Config
+from ortsmith.config.schema import Config, release_of
 from ortsmith.tools.environments.python import OWN_PYTHON, Python, install_wheels
 
 REQUIREMENTS = ENVS / "converter.txt"
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def stand_in_python(version: str) -> Python | None:
     """conda-forge's, if the release is older than the Python that runs ortsmith."""
-    has_wheel = tuple(map(int, version.split("."))) >= FIRST_WHEELS.get(sys.version_info[:2], ())
+    has_wheel = release_of(version) >= FIRST_WHEELS.get(sys.version_info[:2], ())
     return None if has_wheel else Python(STAND_IN, host.machine())
 
 
