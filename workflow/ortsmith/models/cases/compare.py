@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ortsmith.models.cases.accuracy import Accuracy
-from ortsmith.models.cases.limits import Cosine, Limit, Limits, cosine
+from ortsmith.models.cases.limits import LARGE, Cosine, Limit, Limits, blocks, cosine
 from ortsmith.models.cases.scores import Mean, kl_divergences, top_k_overlap
 from ortsmith.models.cases.tasks import Measure
 from ortsmith.models.cases.values import LABELS, Tensor, Value, describe, map_tensors, read_values
@@ -149,16 +149,18 @@ class OutputComparison:
             self._kl.add(kl_divergences(actual, expected))
 
     def _numbers(self, actual: Tensor, expected: Tensor, limits: tuple[Limit, ...]) -> None:
-        actual, expected = actual.astype(np.float64).ravel(), expected.astype(np.float64).ravel()
-        finite = np.isfinite(actual) & np.isfinite(expected)
-        wrong = np.flatnonzero(~finite & (actual != expected) & ~(np.isnan(actual) & np.isnan(expected)))
-        if wrong.size:
-            example = f"{actual[wrong[0]]:.7g} for {expected[wrong[0]]:.7g}"
-            raise MismatchError(f"{wrong.size} of {actual.size} elements differ in NaN or infinity, such as {example}")
-        if not finite.any():
-            return
-        actual, expected = actual[finite], expected[finite]
-        self._errors.append(float(np.abs(actual - expected).max()))
+        # Copies of a large output take far longer than the arithmetic on it.
+        dtype = np.float32 if expected.size > LARGE and expected.dtype == np.float32 else np.float64
+        actual, expected = actual.astype(dtype, copy=False).ravel(), expected.astype(dtype, copy=False).ravel()
+        if not (finite := np.isfinite(actual) & np.isfinite(expected)).all():
+            wrong = np.flatnonzero(~finite & (actual != expected) & ~(np.isnan(actual) & np.isnan(expected)))
+            if wrong.size:
+                example = f"such as {actual[wrong[0]]:.7g} for {expected[wrong[0]]:.7g}"
+                raise MismatchError(f"{wrong.size} of {actual.size} elements differ in NaN or infinity, {example}")
+            if not finite.any():
+                return
+            actual, expected = actual[finite], expected[finite]
+        self._errors.append(max(float(np.abs(a - b).max()) for a, b in blocks(actual, expected)))
         self._cosines.append(cosine(actual, expected))
         if actual.size == 1:
             self._singles.append((actual.item(), expected.item()))

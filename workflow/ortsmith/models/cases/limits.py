@@ -1,6 +1,7 @@
 """How far a tensor may be from the original model's. docs/verification.md gives the reasons for each default."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,11 +13,12 @@ from ortsmith.plan.checks import Precision
 
 # Sigmoid and tanh are approximated to a few float32 steps at 1, however small their result is.
 NOISE_FLOOR = 5e-7
+BLOCK, LARGE = 2**14, 2**20
 
 
 class Limit(Protocol):
     def breach(self, actual: Tensor, expected: Tensor) -> str | None:
-        """How the limit is broken, if it is. Both tensors are flat, finite, float64 and not empty."""
+        """How the limit is broken, if it is. Both tensors are flat, finite, floats and not empty."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +29,18 @@ class EachElement:
     """Adds this share of the tensor's typical magnitude to `atol`."""
 
     def breach(self, actual: Tensor, expected: Tensor) -> str | None:
-        error = np.abs(actual - expected)
-        allowed = self.atol + self.rtol * np.abs(expected)
-        if self.of_typical and (error > allowed).any():
-            allowed += self.of_typical * _typical(expected)
-        wrong = np.count_nonzero(error > allowed)
-        if not wrong:
+        def excess(atol: float) -> Iterator[Tensor]:
+            return (np.abs(a - b) - self.rtol * np.abs(b) - atol for a, b in blocks(actual, expected))
+
+        most = max(part.max() for part in excess(self.atol))
+        if most <= 0 or most <= (added := self.of_typical * _typical(expected)):
             return None
-        worst = np.argmax(error - allowed)
+        over = np.concatenate([*excess(self.atol + added)])
+        wrong, worst = np.count_nonzero(over > 0), np.argmax(over)
+        error, allowed = abs(actual[worst] - expected[worst]), self.atol + added + self.rtol * abs(expected[worst])
         return (
-            f"{wrong} of {error.size} elements are off, the worst by {error[worst]:.3g} "
-            f"({actual[worst]:.7g} for {expected[worst]:.7g}; the limit is {allowed[worst]:.3g})"
+            f"{wrong} of {over.size} elements are off, the worst by {error:.3g} "
+            f"({actual[worst]:.7g} for {expected[worst]:.7g}; the limit is {allowed:.3g})"
         )
 
     def __str__(self) -> str:
@@ -151,20 +154,28 @@ GROSS = Limits((WholeTensor(error=0.5, scale=0.25, floor=1e-4),), quantized=True
 STEADY: dict[Precision, Limits] = {"float32": DEFAULTS["float32"], "float16": GROSS, "quantized": GROSS}
 
 
+def blocks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Flat tensors side by side in float64, in parts that stay in the cache."""
+    for start in range(0, tensors[0].size, BLOCK):
+        yield tuple(each[start : start + BLOCK].astype(np.float64, copy=False) for each in tensors)
+
+
 def cosine(actual: Tensor, expected: Tensor) -> float:
     if np.array_equal(actual, expected):
         return 1.0
-    if not (actual.any() and expected.any()):
+    ours, theirs = _norm(actual := actual.ravel()), _norm(expected := expected.ravel())
+    if not (ours and theirs):
         return 0.0
-    return float(np.clip(np.sum(actual / _norm(actual) * (expected / _norm(expected))), -1, 1))
+    return float(np.clip(sum((a / ours) @ (b / theirs) for a, b in blocks(actual, expected)), -1, 1))
 
 
 def _norm(tensor: Tensor) -> float:
-    largest = float(np.abs(tensor).max())  # Dividing by it keeps the squares from overflowing.
-    return largest * math.sqrt(np.square(tensor / largest).sum()) if largest else 0.0
+    largest = max(float(tensor.max()), -float(tensor.min()))  # Dividing by it keeps the squares from overflowing.
+    return largest * math.sqrt(sum(np.square(x / largest).sum() for (x,) in blocks(tensor))) if largest else 0.0
 
 
 def _typical(tensor: Tensor) -> float:
     """The median of distinct magnitudes: neither zeros from Relu nor a mask of -1e9 move it."""
-    magnitudes = np.unique(np.abs(tensor[tensor != 0]))
+    others = tensor[tensor != 0]
+    magnitudes = np.unique(np.abs(others[:: 1 + others.size // LARGE]))
     return float(magnitudes[(magnitudes.size - 1) // 2]) if magnitudes.size else 0.0

@@ -7,7 +7,7 @@ from typing import Any
 from ortsmith.base.isolation import Stopped, TimedOut, isolated
 from ortsmith.models.cases.generate import SIZINGS, Generator, Shapes
 from ortsmith.models.cases.interface import check_outputs
-from ortsmith.models.cases.runs import Values, is_finite
+from ortsmith.models.cases.runs import HEAVY_BYTES, Values, bytes_in, is_finite
 from ortsmith.models.cases.samples import Sample
 from ortsmith.models.cases.stepper import Stepper
 from ortsmith.models.cases.values import Tensor, Value, shape_of
@@ -55,7 +55,8 @@ def generated_cases(
         )
     sizing, case = first
     yield case
-    for number, batch in enumerate(BATCHES[1:] if file.inputs else (), 1):
+    batches = BATCHES[-1:] if bytes_in(case.expected) > HEAVY_BYTES else BATCHES[1:]
+    for number, batch in enumerate(batches if file.inputs else (), 1):
         # Many models declare a dynamic batch and take only one row.
         wider = search.attempt(search.shapes(replace(sizing, batch=batch)), number)
         if later := wider or search.attempt(search.shapes(sizing), number):

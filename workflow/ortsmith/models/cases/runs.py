@@ -22,6 +22,8 @@ SECONDS = 10
 FEW_ELEMENTS = 16
 BYTES_PER_SECOND = 2_000_000
 SPARE_MEMORY = 2**32
+HEAVY_BYTES = 2**26
+"""Of one case's outputs. A model with more gets fewer cases."""
 
 log = logging.getLogger(__name__)
 

@@ -170,7 +170,7 @@ def _digests(value: Value) -> Iterable[tuple[object, str]]:
     flat = np.concatenate([array.ravel() for array in arrays])
     flat = flat[np.isfinite(flat)] + 0 if flat.dtype.kind == "f" else flat
     if flat.size:
-        for kind, elements in ((tuple(array.shape for array in arrays), flat), ("set", np.unique(flat))):
+        for kind, elements in ((tuple(array.shape for array in arrays), flat), ("set", np.unique(flat[:SMALL_BYTES]))):
             yield (
                 kind,
                 key_of(str(elements.tolist())) if flat.dtype == object else sha256(elements.tobytes()).hexdigest(),

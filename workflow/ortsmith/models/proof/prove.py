@@ -15,7 +15,7 @@ from ortsmith.config.optimize import Lossy, Step
 from ortsmith.config.targets import Family
 from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.gate import Gate
-from ortsmith.models.cases.runs import Wheel, nudged
+from ortsmith.models.cases.runs import HEAVY_BYTES, Wheel, nudged
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values, write_values
 from ortsmith.models.cases.variations import MANY_ELEMENTS, Variation, Variations
@@ -67,7 +67,7 @@ class Prover:
 
     def mended(self, file: OnnxFile, family: Family) -> OnnxFile:
         """Without the optimizers that change its results."""
-        base = [*itertools.islice(self._base(), KEPT_SAMPLES)]
+        base = [*itertools.islice(self._base(), self._within_budget(KEPT_SAMPLES))]
         cases = [*base, *Variations(self.original, base[0].inputs).usual()[: self._most(base[0])]]
         with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
             return Referee(file, self.settings, family, cases, Path(scratch)).mended()
@@ -105,15 +105,18 @@ class Prover:
 
     def _most(self, seed: Variation) -> int:
         elements = sum(getattr(value, "size", 0) for value in seed.inputs.values())
-        return FEW_VARIATIONS if self.original.bytes > LARGE_BYTES or elements > 4 * MANY_ELEMENTS else MOST_VARIATIONS
+        is_large = self.original.bytes > LARGE_BYTES or elements > 4 * MANY_ELEMENTS
+        return self._within_budget(FEW_VARIATIONS if is_large else MOST_VARIATIONS)
+
+    def _within_budget(self, cases: int) -> int:
+        """Every case's outputs are held, stored and compared several times."""
+        return max(2, min(cases, 4 * HEAVY_BYTES // self.cases.folder.expected(0).stat().st_size))
 
     def _explore(self, exploration: Exploration) -> None:
         base = self._base()
-        first = [*itertools.islice(base, KEPT_SAMPLES)]
+        first = [*itertools.islice(base, kept := self._within_budget(KEPT_SAMPLES))]
         exploration.add_base(first, keep_all=True)
-        while (exploration.missed_branches or exploration.still_outputs) and (
-            more := [*itertools.islice(base, KEPT_SAMPLES)]
-        ):
+        while (exploration.missed_branches or exploration.still_outputs) and (more := [*itertools.islice(base, kept)]):
             exploration.add_base(more, keep_all=False)
         variations, seed = Variations(self.original, first[0].inputs), first[0]
         if (row := variations.with_one_row()) and any(exploration.wheel.attempt([row])):
