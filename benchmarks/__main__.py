@@ -12,16 +12,13 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
 
-NAMES = ("stock", "builds", "sizes", "kinds", "transforms", "commands", "conformance", "mutations", "web", "service")
+NAMES = ("stock", "builds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
 
 
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="+", choices=NAMES)
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="scratch folder, about 2 GB")
-    parser.add_argument(
-        "--upstream", type=Path, nargs="+", default=(), help="for `transforms`: libraries that the recipe has built"
-    )
     parser.add_argument("--auto", action="store_true", help="for `stock`: also `optimize: auto`, whose search is slow")
     parser.add_argument("--models", nargs="+", choices=COMPARED, default=COMPARED, help="for `stock`: only these")
     return parser
@@ -32,11 +29,11 @@ def main() -> None:
     work = args.work.resolve()
     if args.names != ["stock"]:  # it times no build
         use_private_builds(work)
-    options = {"transforms": {"upstream": args.upstream}, "stock": {"names": args.models, "auto": args.auto}}
+    options = {"stock": {"names": args.models, "auto": args.auto}}
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:
-            # Only `transforms` and `stock --auto` need the packages of envs/benchmarks.txt.
+            # Only `stock --auto` needs the packages of envs/benchmarks.txt.
             for row in importlib.import_module(f"benchmarks.{name}").run(work, **options.get(name, {})):
                 print(json.dumps(row), flush=True)
     except OrtsmithError as error:

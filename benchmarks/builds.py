@@ -28,7 +28,7 @@ def run(work: Path) -> Iterator[dict[str, object]]:
     plan = project.results.plan
     magika = project.folder / "magika.onnx"
     files.copy(model_file(plan.models["magika"], plan), magika)
-    vision = VISION | {"magika": {"path": magika.name}}
+    vision = VISION | {"magika": {"path": str(magika)}}
 
     project.configure(vision)
     ours = project.run("verify")

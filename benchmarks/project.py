@@ -3,7 +3,7 @@
 import contextlib
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -58,6 +58,14 @@ class Project:
             plan = make_plan(load_config())
         return Results(plan.model_copy(update={"results_folder": self.folder / plan.results_folder}))
 
+    def portable(self) -> "Project":
+        """The same models, converted for any ONNX Runtime, as far as their operators."""
+        twin = replace(self, folder=self.folder.with_name(f"{self.folder.name}-portable"))
+        models = yaml.safe_load((self.folder / "config/config.yaml").read_bytes())["models"]
+        twin.configure({name: each | {"optimize": "portable"} for name, each in models.items()})
+        twin.run("operators")
+        return twin
+
     @property
     def library(self) -> Path:
         return self.results.shipped(self.target).library
@@ -65,10 +73,10 @@ class Project:
 
 class Recipe:
     """`build.py --minimal_build --enable_reduced_operator_type_support --config MinSizeRel`, with the project's
-    operators, compiler, source and exceptions, and with ML operators off unless a model needs them."""
+    portable operators, compiler, source and exceptions, and with ML operators off unless a model needs them."""
 
     def __init__(self, project: Project, work: Path) -> None:
-        results = project.results
+        self.results = results = project.portable().results
         requirement = Requirements.read(results.requirements).targets[project.target]
         self.request = BuildRequest(results.plan, results.plan.targets[project.target], requirement, CORES)
         always_on = dict.fromkeys(("contrib_ops", "sparse", "optional", "float8"), True)

@@ -29,6 +29,6 @@ def run(work: Path) -> Iterator[dict[str, object]]:
     runners = [Runner(device, RUNNER, library) for library in libraries.values()]
     for slug, model in plan.models.items():
         times = latency.compare(
-            runners, results.shipped(project.target).model(slug), results.conversion(model).inputs(0)
+            runners, [results.shipped(project.target).model(slug)] * 2, results.conversion(model).inputs(0)
         )
         yield {"model": slug, "device": device.name, **times}

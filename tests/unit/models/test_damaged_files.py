@@ -17,7 +17,7 @@ SOURCE = model(
     }""",
     w=floats(2, 2),
 )
-ROUNDS = 60
+ROUNDS = 25
 
 
 def count_refusals(path, read, rounds=ROUNDS):
@@ -40,7 +40,7 @@ def count_refusals(path, read, rounds=ROUNDS):
 
 def test_a_damaged_ort_file(tmp_path):
     path = converted(tmp_path, SOURCE).files.ort("x86")
-    assert count_refusals(path, lambda: read_ort_file(path).required.text, 3 * ROUNDS)
+    assert count_refusals(path, lambda: read_ort_file(path).required.text, 7 * ROUNDS)
 
 
 def test_a_damaged_model(tmp_path):

@@ -80,15 +80,20 @@ def is_finite(values: Values) -> bool:
     return all(array.dtype.kind != "f" or np.isfinite(array).all() for array in arrays_in(list(values.values())))
 
 
-def nudged(values: Values, by: float) -> Values:
-    """With each float a little larger or smaller. Ones may be a mask, and a few whole numbers sizes, so those stay."""
+def nudged(values: Values, by: float, faint: float = 0) -> Values:
+    """With each float a little larger or smaller. Ones may be a mask, and a few whole numbers sizes, so those stay.
+
+    A tensor with nothing above `faint` moves as much as ones would.
+    """
     factors = 1 + by * np.random.default_rng(0).uniform(-1, 1, 4099)
 
     def nudge(value: Value) -> Value:
         if not isinstance(value, np.ndarray) or value.dtype.kind != "f":
             return value
         with np.errstate(all="ignore"):
-            moved = value * np.resize(factors.astype(value.dtype), value.shape)
+            its = np.resize(factors.astype(value.dtype), value.shape)
+            is_faint = value.size > FEW_ELEMENTS and np.abs(value).max() < faint
+            moved = value + (its - 1) if is_faint else value * its
             return np.where(value == (np.rint(value) if value.size <= FEW_ELEMENTS else 1), value, moved)
 
     return {name: nudge(value) for name, value in values.items()}

@@ -22,6 +22,12 @@ from ortsmith.models.proof.noise import seeded
 
 # A hundredth of the limit for floats, so a steady output is one that does not magnify errors more than that.
 NUDGE = 1e-5
+# Beside biases, a nudge in proportion to such small inputs would be lost in the very rounding that it stands for.
+FAINT = 0.1
+
+
+def shaken(inputs: Values) -> Values:
+    return nudged(inputs, NUDGE, FAINT)
 
 
 def steady_outputs(outputs: Values, after_nudge: Values | None, traits: dict[str, Trait]) -> Values:
@@ -102,7 +108,7 @@ class Referee:
             if (actual := (outputs or {}).get(case.label)) is None:
                 return f"the model fails on {case.label}"
             if problem(case.label, actual, expected):
-                (after_nudge,) = self._wheel.attempt([nudged(case.inputs, NUDGE)])
+                (after_nudge,) = self._wheel.attempt([shaken(case.inputs)])
                 if found := problem(case.label, actual, steady_outputs(expected, after_nudge, traits)):
                     return found
         return None

@@ -15,7 +15,7 @@ from ortsmith.config.optimize import Lossy, Step
 from ortsmith.config.targets import Family
 from ortsmith.config.tolerance import Tolerance
 from ortsmith.models.cases.gate import Gate
-from ortsmith.models.cases.runs import HEAVY_BYTES, Wheel, nudged
+from ortsmith.models.cases.runs import HEAVY_BYTES, Wheel
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values, write_values
 from ortsmith.models.cases.variations import MANY_ELEMENTS, Variation, Variations
@@ -28,7 +28,7 @@ from ortsmith.models.proof.arithmetic import NONE, Trait, precision_of, traits_o
 from ortsmith.models.proof.explore import Exploration, Run
 from ortsmith.models.proof.nodes import NodeCases
 from ortsmith.models.proof.noise import seeded
-from ortsmith.models.proof.optimizers import NUDGE, Referee, steady_outputs
+from ortsmith.models.proof.optimizers import Referee, shaken, steady_outputs
 from ortsmith.plan.checks import Checks, ChecksFolder, Coverage
 
 KEPT_SAMPLES = 8
@@ -174,9 +174,7 @@ def _elements(run: Run) -> int:
 def _store_variations(exploration: Exploration, random: tuple[str, ...], folder: ChecksFolder) -> None:
     runs = exploration.variations
     has_floats = [any(getattr(x, "dtype", "") in ("float32", "float64") for x in r.case.inputs.values()) for r in runs]
-    moved = iter(
-        exploration.wheel.attempt([nudged(r.case.inputs, NUDGE) for r in itertools.compress(runs, has_floats)])
-    )
+    moved = iter(exploration.wheel.attempt([shaken(r.case.inputs) for r in itertools.compress(runs, has_floats)]))
     for number, run in enumerate(runs):
         steady = steady_outputs(run.outputs, next(moved) if has_floats[number] else run.outputs, exploration.traits)
         write_values(folder.inputs(number), run.case.inputs)
