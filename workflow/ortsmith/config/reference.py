@@ -32,7 +32,7 @@ build:
   exceptions: false
 ```
 """
-TYPE_NAMES = {"string": "text", "boolean": "`true` or `false`", "integer": "whole number"}
+TYPE_NAMES = {"string": "text"}
 LIMITS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most"}
 
 
@@ -49,13 +49,20 @@ def generated_files() -> dict[str, str]:
     schema = json_schema()
     return {
         "config/config.schema.json": json.dumps(schema, indent=2) + "\n",
-        "docs/configuration.md": "\n".join([INTRODUCTION, *_sections("", schema, schema["$defs"], set())]),
+        "docs/configuration.md": "\n".join([INTRODUCTION, *_sections("", schema, schema["$defs"], set(), {})]),
     }
 
 
-def _sections(prefix: str, schema: Schema, definitions: Schema, described: set[str]) -> Iterator[str]:
-    """A group that several settings take is described under the first."""
+def _sections(
+    prefix: str, schema: Schema, definitions: Schema, described: set[str], said: dict[str, str]
+) -> Iterator[str]:
+    """A group or a row that several settings take is described under the first. `said` has where each text stands."""
+    title = f"`{prefix[:-1]}`" if prefix else "Top level"
+    paragraphs = [f"## {title}"]
+    if prefix and schema["description"] not in said:
+        paragraphs.append(schema["description"])
     rows, nested = [], []
+    shared: dict[str, list[str]] = {}
     for name, field in schema.get("properties", {}).items():
         groups = [(path, definitions[group]) for path, group in _groups(prefix + name, field)]
         nested += groups
@@ -63,14 +70,21 @@ def _sections(prefix: str, schema: Schema, definitions: Schema, described: set[s
         default = field.get("default")
         shown = "" if default in (None, {}, []) or groups else f"`{json.dumps(default)}`".replace('"', "")
         cells = (f"`{name}`", _type(field), shown, " ".join(description.split()))
-        rows.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n")
+        row = "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+        if row in said:
+            shared.setdefault(said[row], []).append(f"`{name}`")
+        else:
+            rows.append(row)
+            said[row] = said[description] = title
+    paragraphs += [f"It takes {', '.join(names)} as in {where}." for where, names in shared.items()]
     if rows:
-        heading = f"## `{prefix[:-1]}`\n\n{schema['description']}" if prefix else "## Top level"
-        yield f"{heading}\n\n| Setting | Type | Default | Meaning |\n|---|---|---|---|\n{''.join(rows)}"
+        paragraphs.append("\n".join(["| Setting | Type | Default | Meaning |", "|---|---|---|---|", *rows]))
+    if rows or shared:
+        yield "\n\n".join(paragraphs) + "\n"
     for path, group in nested:
         if group["title"] not in described:
             described.add(group["title"])
-            yield from _sections(f"{path}.", group, definitions, described)
+            yield from _sections(f"{path}.", group, definitions, described, said)
 
 
 def _groups(path: str, field: Schema) -> Iterator[tuple[str, str]]:
@@ -88,9 +102,10 @@ def _type(field: Schema) -> str:
     if "$ref" in field:
         return "settings"
     if "anyOf" in field:
-        if field["anyOf"][-1].get("items") == field["anyOf"][0]:
-            return f"one or a list of {_type(field['anyOf'][0])}"
-        return " or ".join(_type(choice) for choice in field["anyOf"] if choice.get("type") != "null")
+        choices = [choice for choice in field["anyOf"] if choice.get("type") != "null"]
+        if choices[-1].get("items") == choices[0]:
+            return f"{_type(choices[0])} (or a list)"
+        return " or ".join(map(_type, choices))
     if "enum" in field or "const" in field:
         return ", ".join(f"`{value}`" for value in field.get("enum") or [field["const"]])
     if "items" in field:
@@ -98,7 +113,9 @@ def _type(field: Schema) -> str:
     if isinstance(field.get("additionalProperties"), dict):
         return f"names, each with {_type(field['additionalProperties'])}"
     name = str(field.get("format") or TYPE_NAMES.get(field["type"], field["type"]))
-    return ", ".join([name, *(f"{words} {field[limit]:g}" for limit, words in LIMITS.items() if limit in field)])
+    if "minimum" in field and "maximum" in field:
+        return f"{name}, {field['minimum']:,.10g} to {field['maximum']:,.10g}"
+    return ", ".join([name, *(f"{words} {field[limit]:,.10g}" for limit, words in LIMITS.items() if limit in field)])
 
 
 if __name__ == "__main__":
