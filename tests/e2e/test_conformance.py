@@ -44,12 +44,16 @@ def test_a_wrong_output_fails_a_node_test(trial):
 
 @pytest.mark.parametrize(
     ("element", "operator", "verdict"),
-    [("float", "Sqrt", "will run."), ("double", "Sqrt", "double for input 0 of Sqrt"), ("float", "Acosh", ";Acosh")],
+    [
+        ("float", "ReduceMax", "will run."),
+        ("double", "ReduceMax", "double for input 0 of ReduceMax"),
+        ("float", "Acosh", ";Acosh"),
+    ],
 )
 def test_check_foretells_what_the_shipped_library_does(
     default_project, tmp_path, monkeypatch, capsys, element, operator, verdict
 ):
-    source = model(f"g ({element}[2] x) => ({element}[2] y) {{ y = {operator}(x) }}", opset=15)
+    source = model(f"g ({element}[2] x) => ({element}[n] y) {{ y = {operator}(x) }}", opset=15)
     conversion = converted(tmp_path, source).files
     monkeypatch.setenv("ORTSMITH_CACHE", str(default_project.cache))
     monkeypatch.chdir(default_project.path)

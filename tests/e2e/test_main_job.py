@@ -90,7 +90,9 @@ def test_the_source_tree_is_excluded_and_the_pristine_one_is_not(default_project
             line for line in path.read_text().splitlines() if line.lstrip().startswith("BuildKernelCreateInfo<ONNX")
         ]
 
-    assert 30 < len(kept(default_project.path / "results/source" / HOST / name)) < 200 < len(kept(pristine))
+    excluded = default_project.path / "results/source" / HOST / name
+    assert 15 < len(kept(excluded)) < 200 < len(kept(pristine))
+    assert "ortsmith::RegisterConv(" in excluded.read_text() and excluded.with_name("ortsmith").is_dir()
 
 
 @pytest.fixture

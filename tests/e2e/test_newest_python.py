@@ -9,7 +9,7 @@ from ortsmith.base.cache import Cache
 from ortsmith.base.package import PROJECT
 from ortsmith.tools.environments import packages
 
-CONFIG = "models: {langid: {path: models/langid.onnx, samples: models/langid.npz}}"
+CONFIG = "models: {langid: {path: models/langid.onnx, samples: models/langid.npz, optimize: portable}}"
 
 
 def test_python_3_14_converts_in_a_stand_in(real_cache, tmp_path):

@@ -43,7 +43,7 @@ class BenchmarkSettings(Settings):
     cpu_arena: Annotated[tuple[bool, ...], *one_or_more(bool)] = (True,)
     """Keep freed memory for reuse."""
     provider: Annotated[tuple[ProviderMode, ...], *one_or_more(ProviderMode, min_length=0)] = ()
-    """By default `cpu` and each that was built. One named here must be available; `auto` is NNAPI, or else the CPU."""
+    """By default `cpu` and each that was built. One named here must be available; `auto` tries QNN, NNAPI, the CPU."""
     loading: Annotated[tuple[ModelLoading, ...], *one_or_more(ModelLoading, min_length=0)] = ()
     """`mapped` uses the weights in place, from a memory-mapped file. By default both, for models of 4 MB and more."""
     compare_with_stock: bool = True
