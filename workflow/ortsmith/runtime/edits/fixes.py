@@ -7,6 +7,7 @@ from ortsmith.plan.requirement import Requirement
 from ortsmith.runtime.edits.edit import Edit, plain, snippet
 
 _GCC_PAUSE = "__builtin_ia32_tpause(0x0, __rdtsc()"
+_AFFINITY_LOG = 'LOGS_DEFAULT(VERBOSE) << "pthread_setaffinity_np succeed'
 _FUSED = re.compile(
     r"graph\.BeginFuseSubGraph\(indexed_sub_graph, node_name\);\s*fused_node\.SetExecutionProviderType\(type\);"
 )
@@ -104,4 +105,12 @@ XNNPACK_MATMUL_ROWS = Edit(
     plain(lambda source: source.replace(_FIRST_AXIS, _LEADING_AXES)),
     is_fix=True,
     concerns=_xnnpack_has(_FIRST_AXIS),
+)
+
+
+# A program that exits with a session open may destroy the logger before a new thread has started, which then aborts.
+LATE_THREADS = Edit(
+    "let a thread start without the logger",
+    "onnxruntime/core/platform/posix/env.cc",
+    plain(lambda source: source.replace(_AFFINITY_LOG, f"if (false) {_AFFINITY_LOG}")),
 )

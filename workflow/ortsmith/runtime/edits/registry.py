@@ -11,6 +11,7 @@ EDITS = (
     fixes.XNNPACK_MATMUL_ROWS,
     own_kernels.REGISTRATION,
     *wide_kernels.WIDE_KERNELS,
+    fixes.LATE_THREADS,
     in_place.WEIGHTS_IN_PLACE,
     headers.KERNEL_GATE,
     headers.PER_SOURCE_TYPES,
