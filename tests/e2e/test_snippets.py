@@ -5,12 +5,17 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from ortsmith.base import files
+from ortsmith.base.package import PROJECT
 from ortsmith.tools.environments.conda import ensure_environment
 from ortsmith.tools.environments.node import Node
+from support.conversions import converted
+from support.real import HOST
 from support.snippets import each_snippet
 
 
@@ -22,8 +27,13 @@ def output_of(command, project, text=None, **variables):
 
 
 @each_snippet("python")
-def test_python_runs_in_a_built_project(snippet, both_targets):
-    output_of([sys.executable, "-c", snippet.text], both_targets)
+def test_python_runs_in_a_built_project(snippet, both_targets, tmp_path):
+    project = both_targets
+    if "onnxruntime.InferenceSession" in snippet.text:  # the slow suite has our wheel, and this one is the stock wheel
+        project = replace(project, path=tmp_path)
+        portable = converted(tmp_path, PROJECT / "models/langid.onnx", optimize="portable").files.ort(HOST)
+        files.copy(portable, tmp_path / f"results/{HOST}/models/langid.ort")
+    output_of([sys.executable, "-c", snippet.text], project)
 
 
 @pytest.mark.skipif(not shutil.which("jq"), reason="needs jq")
