@@ -34,10 +34,12 @@ PHOTOGRAPHS = {
 
 def store(samples: Iterable[Sample], folder: Path) -> str:
     def fill(folder: Path) -> None:
+        (folder / "samples").mkdir()
         for number, sample in enumerate(samples):
-            np.savez(folder / f"{number}.npz", **sample)
+            np.savez(folder / f"samples/{number}.npz", **sample)
 
-    return str(seals.ensure_folder(folder, fill))
+    # The seal's own files change, and would be part of the key of each recorded choice.
+    return str(seals.ensure_folder(folder, fill) / "samples")
 
 
 def file_bytes(tree: Path) -> Iterator[Sample]:
