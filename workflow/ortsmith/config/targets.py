@@ -8,7 +8,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.records import Record
 
 Family = Literal["x86", "arm", "wasm"]
-Binary = Literal["elf", "wasm", "vendor"]
+Binary = Literal["elf", "pe", "wasm", "vendor"]
 ELF_LIBRARY = "libonnxruntime.so"
 ELF_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "armv7l": "EM_ARM", "i686": "EM_386"}
 HOST_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "macOS"}

@@ -54,7 +54,8 @@ class Closure:
             found = reach([compiled.symbols for compiled in objects], self.exports)
             new = [symbol for symbol in found.undefined if symbol not in self.attempts]
             for symbol, readable in demangle(new, self.compiler.request.toolchain).items():
-                self.attempts[symbol] = self._attempts(Name.of(readable))
+                is_imported = symbol in self.compiler.request.toolchain.system_symbols
+                self.attempts[symbol] = iter(()) if is_imported else self._attempts(Name.of(readable))
             due = {
                 position for symbol in found.undefined if (position := next(self.attempts[symbol], None)) is not None
             }

@@ -43,6 +43,7 @@ class Compiler:
         self.folder = folder / "objects"
         self.common = ("-w", *overlay, *flags.COMPILE, *request.toolchain.compile_flags)
         self.compiled = 0
+        self._overlay = overlay
         self._typical = project.typical
         self._header_command = (*self._typical.command, *self.common, "-fpch-instantiate-templates", "-x", "c++-header")
         self._header_path = self.folder / f"precompiled-{key_of(self._header_command, PRECOMPILED.read_text())}.pch"
@@ -74,7 +75,7 @@ class Compiler:
 
     def _command(self, unit: Unit, text: str) -> list[str]:
         if unit.is_assembly:
-            return [*unit.command, "-w"]
+            return [*unit.command, "-w", *self._overlay]
         if unit.is_machine_code:
             return [*unit.command, "-w", *self.request.toolchain.compile_flags, *flags.MACHINE_CODE]
         command = [*unit.command, *self.common, *flags.optimization(unit, self.request.settings)]

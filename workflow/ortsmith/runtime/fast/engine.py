@@ -108,8 +108,9 @@ class FastBuild:
             self.linker_output = self.run_linker([*command, *added], library)
 
         objects, found = self.complete(self.project, self.compiler, link)
-        if self.request.planned.target.is_elf and partitions.needs_single(library, found, self.request.toolchain):
-            link([*self._command(self.project, objects, found), partitions.SINGLE])
+        single = partitions.SINGLE_BY_BINARY.get(self.request.planned.target.binary)
+        if single and partitions.needs_single(library, found, self.request.toolchain):
+            link([*self._command(self.project, objects, found), single])
         return objects, found
 
     def complete(

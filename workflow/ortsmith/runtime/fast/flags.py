@@ -31,6 +31,13 @@ LINK = (
     "-Wl,--lto-partitions=4",
     "-Wl,--as-needed,--hash-style=gnu,--build-id=sha1",
 )
+PE_LINK = (
+    *WHOLE_PROGRAM,
+    *("-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0", "-Wl,--lto-O2", "-Wl,-mllvm,-inline-threshold=5"),
+    "-Wl,--icf=all,--gc-sections",
+    "-Wl,--Xlink=-opt:lldltopartitions=4",
+    "-Wl,--disable-auto-import,--no-insert-timestamp,--build-id",
+)
 # Where inference spends its time: kernels and their libraries.
 HOT_COMPONENTS = (
     *("onnxruntime_mlas", KERNELS, "onnxruntime_util"),
@@ -39,7 +46,7 @@ HOT_COMPONENTS = (
 
 
 def link(target: Target) -> tuple[str, ...]:
-    return LINK if target.is_elf else WASM_LINK
+    return {"elf": LINK, "pe": PE_LINK}.get(target.binary, WASM_LINK)
 
 
 def is_hot(unit: Unit) -> bool:

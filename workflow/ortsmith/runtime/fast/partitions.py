@@ -12,6 +12,7 @@ from ortsmith.runtime.fast.symbols import Reach
 from ortsmith.tools.platforms.toolchain import Toolchain
 
 SINGLE = "-Wl,--lto-partitions=1"
+SINGLE_BY_BINARY = {"elf": SINGLE, "pe": "-Wl,--Xlink=-opt:lldltopartitions=1"}
 _GUARD, _GUARD_OF_LOCAL = "_ZGV", "_ZGVZ"
 
 

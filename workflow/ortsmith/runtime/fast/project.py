@@ -20,11 +20,15 @@ from ortsmith.runtime.edits.edit import read_source
 from ortsmith.runtime.edits.own_kernels import ADAPTER
 from ortsmith.runtime.reducer import GENERATED
 from ortsmith.runtime.request import BuildRequest, UnsupportedTree
+from ortsmith.tools.platforms.toolchain import Toolchain
 
 KERNELS = "onnxruntime_providers"
 OWN = "ortsmith"
 OWN_KERNELS = "ortsmith_kernels"
 _VERSION_SCRIPT = "--version-script="
+_EXPORT = re.compile(r"^\s*(\w+)(?:;| @\d+)", re.MULTILINE)
+"""In a version script or a `.def` file."""
+_OBJECTS = (".o", ".obj")
 _WASM_ENTRY = "OrtInit"
 """Its source marks each of the other exports as used."""
 _EMSCRIPTEN_SETTING = re.compile(r"""(?<=[ "])-s +(?="?[A-Z_]+=)""")
@@ -117,31 +121,33 @@ def _read(request: BuildRequest, build: Path) -> Project:
     target = request.planned.target
     output, mark = (
         request.toolchain.link_output(Path(target.library)).name,
-        "-shared" if target.is_elf else "--no-entry",
+        "--no-entry" if target.binary == "wasm" else "-shared",
     )
     links = [step["command"] for name, step in steps.items() if name.startswith(output) and mark in step["command"]]
     if len(links) != 1:
         raise UnsupportedTree(f"its CMake files do not link {output} in one step")
-    link = _program(links[0], mark)
-    inputs = [argument for argument in link if argument in steps and argument.endswith((".o", ".a"))]
+    link = request.toolchain.understood(_program(links[0], mark))
+    inputs = [argument for argument in link if argument in steps and argument.endswith((*_OBJECTS, ".a"))]
     objects = [
         member
         for name in dict.fromkeys(inputs)
         for member in (shlex.split(steps[name]["command"]) if name.endswith(".a") else [name])
-        if member.endswith(".o")
+        if member.endswith(_OBJECTS)
     ]
-    units = tuple(_unit(steps[name], build) for name in dict.fromkeys(objects))
+    units = tuple(_unit(steps[name], build, request.toolchain) for name in dict.fromkeys(objects))
     if not any(unit.component == KERNELS for unit in units):
         raise UnsupportedTree(f"it has no {KERNELS} library")
-    scripts = [Path(argument.partition(_VERSION_SCRIPT)[2]) for argument in link if _VERSION_SCRIPT in argument]
-    if target.is_elf and not scripts:
+    scripts = [
+        Path(word.split(_VERSION_SCRIPT)[-1]) for word in link if _VERSION_SCRIPT in word or word.endswith(".def")
+    ]
+    if target.binary != "wasm" and not scripts:
         raise UnsupportedTree("its link has no list of exported symbols")
     generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
     if lost := [path for path in generated if not path.is_relative_to(build)]:
         raise UnsupportedTree(f"its CMake files name {lost[0].name}, which is missing")
     if generated:
         ninja(*(str(path.relative_to(build)) for path in generated))
-    exports = re.findall(r"^\s*(\w+);", scripts[0].read_text(), re.MULTILINE) if scripts else [_WASM_ENTRY]
+    exports = _EXPORT.findall(scripts[0].read_text()) if scripts else [_WASM_ENTRY]
     # Every cut of a source relies on it: what was needed after all must fail the link.
     strict = ("-Wl,--no-undefined",) if target.is_elf else ()
     return Project(units, (*_link_flags(link[0], link[1:], set(inputs)), *strict), tuple(exports))
@@ -154,8 +160,8 @@ def _program(line: str, flag: str) -> list[str]:
     return next(words[a + 1 : b] for a, b in pairwise(ends) if flag in words[a + 1 : b])
 
 
-def _unit(step: dict[str, str], build: Path) -> Unit:
-    words = _program(step["command"], "-c")
+def _unit(step: dict[str, str], build: Path, toolchain: Toolchain) -> Unit:
+    words = toolchain.understood(_program(step["command"], "-c"))
     component = re.search(r"CMakeFiles/(.+?)\.dir/", step["output"])
     if "-MD" not in words or not component:
         raise UnsupportedTree(f"its CMake files compile {Path(step['file']).name} in an unknown way")

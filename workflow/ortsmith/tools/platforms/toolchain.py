@@ -61,6 +61,20 @@ class Toolchain(ABC):
         return ()
 
     @property
+    def program_flags(self) -> tuple[str, ...]:
+        """For linking a program of our own."""
+        return ("-ldl", "-pthread")
+
+    @property
+    def system_symbols(self) -> Container[str]:
+        """The system's functions whose names look like ONNX Runtime's own, so that no source is searched for them."""
+        return ()
+
+    def understood(self, words: Iterable[str]) -> list[str]:
+        """A command from ONNX Runtime's CMake files, as this compiler takes it."""
+        return list(words)
+
+    @property
     def own_sources(self) -> tuple[Path, ...]:
         """Sources of ours that the fast engine links in."""
         return ()
