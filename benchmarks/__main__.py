@@ -6,13 +6,15 @@ import json
 import sys
 from pathlib import Path
 
-from benchmarks.project import CORES, use_private_builds
+import yaml
+
+from benchmarks.project import CORES, SETTINGS, use_private_builds
 from benchmarks.workloads import COMPARED
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
 
-NAMES = ("stock", "builds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
+NAMES = ("stock", "builds", "rebuilds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,6 +23,8 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="scratch folder, about 2 GB")
     parser.add_argument("--auto", action="store_true", help="for `stock`: also `optimize: auto`, whose search is slow")
     parser.add_argument("--models", nargs="+", choices=COMPARED, default=COMPARED, help="for `stock`: only these")
+    parser.add_argument("--cases", default="", metavar="REGEX", help="for `sizes`: only those whose name matches")
+    parser.add_argument("--settings", type=Path, metavar="FILE", help="more config, such as `onnxruntime` and `source`")
     return parser
 
 
@@ -29,7 +33,8 @@ def main() -> None:
     work = args.work.resolve()
     if args.names != ["stock"]:  # it times no build
         use_private_builds(work)
-    options = {"stock": {"names": args.models, "auto": args.auto}}
+    options = {"stock": {"names": args.models, "auto": args.auto}, "sizes": {"cases": args.cases}}
+    SETTINGS.update(yaml.safe_load(args.settings.read_bytes()) if args.settings else {})
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:

@@ -1,8 +1,8 @@
 """The vision workload with `exceptions: false`: the smallest build, and the one that the benchmarks lead with."""
 
-import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,10 +10,12 @@ from benchmarks.workloads import VISION
 from elftools.elf.elffile import ELFFile
 
 from support.real import HOST, RealProject
+from support.trimmed import error_codes, run_c
 
 MISUSE = Path(__file__).parents[1] / "support/misuse.c"
 OCR = ("ocr", "x", "save_infer_model/scale_0.tmp_1")
 MAGIKA = ("magika", "bytes", "target_label")
+NOT_IMPLEMENTED = 9
 THROWING = {"__cxa_allocate_exception", "__cxa_throw"}
 
 
@@ -28,12 +30,10 @@ def project(real_cache, tmp_path_factory):
 
 def run_program(project, folder, model, shape):
     """Runs a C program, linked against the shipped library, on an input of this shape."""
-    shipped, (name, *tensors) = project.path / "results" / HOST, model
-    flags = [f"-I{shipped}/include", f"-L{shipped}/lib", f"-Wl,-rpath,{shipped}/lib", "-lonnxruntime"]
-    subprocess.run(["cc", MISUSE, *flags, "-o", folder / "misuse"], check=True)
-    command = [folder / "misuse", shipped / f"models/{name}.ort", *tensors, *map(str, shape)]
-    env = os.environ | {"ORT_DISABLE_TELEMETRY": "1"}
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    name, *tensors = model
+    return run_c(
+        project, MISUSE, folder, project.path / f"results/{HOST}/models/{name}.ort", *tensors, *map(str, shape)
+    )
 
 
 def imports(project):
@@ -81,3 +81,25 @@ def test_an_error_that_would_be_thrown_aborts_with_its_message(project, default_
     assert caught.returncode == 1 and message in caught.stdout
     aborted = run_program(project, tmp_path, MAGIKA, (1, -1))
     assert aborted.returncode == -signal.SIGABRT and message in aborted.stderr
+
+
+def test_packed_relocations_survive_the_tools_that_packagers_use(project, tmp_path):
+    assert project.manifest().runtime.sizes.components["relocations"] < 8_000
+    stripped = tmp_path / "libonnxruntime.so"
+    subprocess.run(["strip", project.library(), "-o", stripped], check=True)
+    version = "import ctypes, sys; base = ctypes.CDLL(sys.argv[1]).OrtGetApiBase; "
+    version += "base.restype = ctypes.POINTER(ctypes.CFUNCTYPE(ctypes.c_char_p)); print(base()[1]().decode())"
+    assert subprocess.check_output([sys.executable, "-c", version, stripped], text=True) == "1.21.0\n"
+
+
+def test_trimmed_functions_return_an_error_and_named_ones_stay(project, tmp_path):
+    build = {"exceptions": False, "trim": ["api", "parallel"], "keep_functions": "SetDeterministicCompute"}
+    trimmed = RealProject.create(tmp_path / "trimmed", project.cache, models=VISION, build=build)
+    trimmed.run("verify")
+    assert trimmed.manifest().verification.status == "passed"
+    assert trimmed.library().stat().st_size < project.library().stat().st_size - 30_000
+    gone = trimmed.manifest().runtime.trimmed_functions
+    assert {"RunWithBinding", "SessionGetModelMetadata"} <= set(gone)
+    refused = dict.fromkeys(gone) | {"SetSessionExecutionMode": "options, ORT_PARALLEL"}
+    codes = error_codes(trimmed, tmp_path, refused | {"SetDeterministicCompute": "options, 1"})
+    assert codes == dict.fromkeys(refused, NOT_IMPLEMENTED) | {"SetDeterministicCompute": 0}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
 
-COMMANDS = ("init", "add", "run", "doctor", "explain", "operators", "check", "export", "cache")
+COMMANDS = ("init", "add", "run", "doctor", "explain", "operators", "check", "decode", "export", "cache")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,6 @@
 """The `source`, `build` and `cache` settings."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     ByteSize,
@@ -17,6 +17,8 @@ FormatName = Literal["shared", "static", "wheel", "aar"]
 PythonVersion = Literal["3.10", "3.11", "3.12", "3.13"]
 Switch = bool | Literal["auto"]
 ProviderName = Literal["cpu", "xnnpack", "nnapi", "qnn"]
+Trim = Literal["api", "logging", "messages", "parallel", "profiling"]
+FunctionName = Annotated[str, Field(pattern=r"^\w+$")]
 
 
 class SourceSettings(Settings):
@@ -63,6 +65,10 @@ class BuildSettings(Settings):
     """Support for `com.microsoft` operators. `auto` follows the models."""
     cmake_defines: dict[CMakeName, str] = {}
     """More CMake variables for ONNX Runtime's build, such as `CMAKE_CXX_FLAGS`."""
+    trim: Annotated[tuple[Trim | Literal["all"], ...], *one_or_more(Trim | Literal["all"], 0, split=True)] = ()
+    """Parts of ONNX Runtime to leave out, for a smaller library."""
+    keep_functions: Annotated[tuple[FunctionName, ...], *one_or_more(FunctionName, 0, split=True)] = ()
+    """Functions of `OrtApi` to keep although `api` is trimmed, such as `SessionGetModelMetadata`."""
     max_size: ByteSize | None = None
     """Fail if a library is larger than this, such as `900 kB`."""
     toolchain: LocalPath | None = None
@@ -75,6 +81,20 @@ class BuildSettings(Settings):
     @property
     def accelerators(self) -> list[ProviderName]:
         return sorted(set(self.providers) - {"cpu"})
+
+    @property
+    def trimmed(self) -> list[Trim]:
+        """With `all`, profiling stays in a build with providers, as their verification reads a profile."""
+        needed = {"profiling"} if self.accelerators else set()
+        return [part for part in get_args(Trim) if part in self.trim or ("all" in self.trim and part not in needed)]
+
+    @model_validator(mode="after")
+    def _can_be_trimmed(self) -> Self:
+        if self.trim and self.engine != "fast":
+            raise ValueError("only the `fast` engine can `trim`: remove one of the two settings")
+        if self.accelerators and "profiling" in self.trim:
+            raise ValueError("verifying `providers` needs profiling: take it out of `trim`")
+        return self
 
     @model_validator(mode="after")
     def _providers_can_be_built(self) -> Self:

@@ -14,7 +14,7 @@ from ortsmith.config.schema import Config
 from ortsmith.config.targets import Target, host_target, resolve_target
 from ortsmith.formats.registry import check_formats, with_formats
 from ortsmith.models.origin.discover import input_digests, named_models, samples_digest, slug_of
-from ortsmith.pipeline.refusals import check_host, check_kind
+from ortsmith.pipeline.refusals import check_host, check_kind, check_trim
 from ortsmith.plan.fusing import fusing_families
 from ortsmith.plan.plan import Plan, PlannedModel, PlannedSource, PlannedTarget
 from ortsmith.runtime.custom.identity import plan_custom_libraries
@@ -42,6 +42,7 @@ def _make_plan(loaded: LoadedConfig) -> Plan:
         existing_file(config.build.toolchain / "bin" / "clang", loaded.where("build", "toolchain"))
     source = plan_source(config)
     check_kind(loaded)
+    check_trim(loaded, targets)
     custom_keys = plan_custom_libraries(loaded, targets, source.key)
     models = _plan_models(loaded, targets, custom_keys)
     check_formats(loaded, targets, models.values())
@@ -116,6 +117,8 @@ def plan_target(target: Target, config: Config, source: PlannedSource) -> Planne
         "build settings": key_of(config.build.model_dump(include={"exceptions", "config", "engine", "cmake_defines"})),
         "ortsmith": code_key("ortsmith.runtime.build"),
     }
+    if config.build.trim:  # Java's bindings keep the functions that they call
+        ingredients["trim"] = key_of(config.build.trimmed, config.build.keep_functions, "aar" in config.build.formats)
     if providers := providers_for(target, config):
         ingredients["providers"] = key_of({each.name: each.key(config.build) for each in providers})
     return PlannedTarget(target=target, ingredients=ingredients)

@@ -7,6 +7,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.targets import Target, host_target
 from ortsmith.tools.environments.converter import stand_in_python
+from ortsmith.tools.platforms.registry import platform_of
 
 OLDEST_GLIBC = (2, 28)
 
@@ -22,6 +23,15 @@ def check_kind(loaded: LoadedConfig) -> None:
         for name in ("exceptions", "contrib_ops"):
             if getattr(config.build, name) is False:
                 raise OrtsmithError(f"{where}: a `full` build cannot do without `build.{name}`. Remove that setting.")
+
+
+def check_trim(loaded: LoadedConfig, targets: Collection[Target]) -> None:
+    config, where = loaded.config, loaded.where("build", "trim")
+    if "parallel" in config.build.trimmed and "parallel" in config.benchmark.execution_mode:
+        raise OrtsmithError(f"{where}: `benchmark.execution_mode` asks for `parallel`, which this takes out.")
+    for target in targets if config.build.trim else ():
+        if not platform_of(target, config).has_fast_engine:
+            raise OrtsmithError(f"{where}: {target.name} is built by ONNX Runtime's own script, which cannot trim.")
 
 
 def check_c_library() -> None:

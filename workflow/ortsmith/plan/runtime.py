@@ -80,6 +80,8 @@ class Runtime(Record):
     flags: tuple[str, ...]
     edits: dict[str, str] = Field(validation_alias=AliasChoices("edits", "shortcuts"))  # its name up to 0.2
     """Each change to ONNX Runtime's text: `applied`, or why it was skipped."""
+    trimmed_functions: tuple[str, ...] = ()
+    """Of the C API. They return `ORT_NOT_IMPLEMENTED`."""
     soname: str = ""
     needs: dict[str, tuple[str, ...]]
     """System libraries, with the newest symbol versions imported from each."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ortsmith.base import files, locks, seals
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.plan.messages import MESSAGES
 from ortsmith.plan.runtime import Runtime, RuntimeFolder, Sizes
 from ortsmith.runtime import elf
 from ortsmith.runtime.fast.engine import Product, build_fast
@@ -18,8 +19,9 @@ from ortsmith.runtime.upstream import build_upstream
 from ortsmith.tools.sources.tree import API, NOTICES
 
 HEADERS = (f"{API}/onnxruntime_*.h",)
+TRIM_NEEDS_FAST = "trim: only the fast engine trims"
 SECTIONS = {
-    "relocations": (".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt"),
+    "relocations": (".relr.dyn", ".rela.dyn", ".rela.plt", ".rel.dyn", ".rel.plt"),
     "unwind tables": (".eh_frame", ".eh_frame_hdr", ".gcc_except_table"),
     "imports": (".dynsym", ".dynstr", ".gnu.version", ".gnu.version_r", ".plt", ".got", ".got.plt"),
 }
@@ -42,6 +44,8 @@ def build_runtime(request: BuildRequest, runtime: RuntimeFolder, products: Seque
     runtime.library.parent.mkdir(parents=True)
     linked = _link(request, runtime.folder.resolve() / runtime.library.name, products)
     _copy_headers_and_notices(request, runtime.shipped)
+    if linked.messages:
+        linked.messages.write(runtime.shipped / MESSAGES)
     target = request.planned.target
     dynamic = FINISHERS[target.binary](request, linked.library, runtime)
     for product in products:
@@ -55,6 +59,7 @@ def build_runtime(request: BuildRequest, runtime: RuntimeFolder, products: Seque
         engine=linked.engine,
         flags=(*linked.flags, *(f"-D{name}={value}" for name, value in request.settings.cmake_defines.items())),
         edits=linked.edits,
+        trimmed_functions=linked.trimmed_functions,
         soname=dynamic.soname,
         needs=dynamic.needs,
         sizes=_sizes(runtime.library, linked, target.is_elf),
@@ -67,10 +72,10 @@ def _link(request: BuildRequest, library: Path, products: Sequence[Product]) -> 
     try:
         return build_fast(request, library, products)
     except UnsupportedTree as reason:
-        if products:
+        if products or request.settings.trim:
+            asked = f"formats: only the fast engine makes `{products[0].name}`" if products else TRIM_NEEDS_FAST
             raise OrtsmithError(
-                f"build.formats: only the fast engine makes `{products[0].name}`, and it cannot build this "
-                f"ONNX Runtime: {reason}. Use `shared`, or another version."
+                f"build.{asked}, and it cannot build this ONNX Runtime: {reason}. Do without, or use another version."
             ) from reason
         log.warning("%s: %s. Building the plain way, with build.py.", request.planned.target.name, reason)
         linked = build_upstream(request, library)

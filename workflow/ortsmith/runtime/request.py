@@ -11,6 +11,7 @@ import psutil
 from ortsmith.base import host
 from ortsmith.base.keys import key_of
 from ortsmith.config.build import BuildSettings
+from ortsmith.plan.messages import Messages
 from ortsmith.plan.plan import Plan, PlannedTarget
 from ortsmith.plan.requirement import Requirement
 from ortsmith.plan.runtime import KernelGroups
@@ -100,6 +101,8 @@ class Linked:
     code_sizes: dict[str, int] = field(default_factory=dict)
     """Bytes of functions and named data, by component."""
     kernel_groups: KernelGroups = ()
+    trimmed_functions: tuple[str, ...] = ()
+    messages: Messages | None = None
 
 
 class UnsupportedTree(Exception):

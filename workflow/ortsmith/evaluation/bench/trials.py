@@ -63,7 +63,10 @@ class Trials:
 
     def operators(self, trial: Trial, timed: TimedInputs) -> tuple[OperatorTime, ...]:
         """In a process of its own, since profiling slows every node."""
-        if not trial.measurement or self.shipment.target.binary == "wasm":  # it can write no profile
+        can_profile = (
+            self.shipment.target.binary != "wasm" and "profiling" not in self.shipment.plan.config.build.trimmed
+        )
+        if not trial.measurement or not can_profile:
             return ()
         scenario = Scenario(
             self.shipment.shipped.model(self.slug),

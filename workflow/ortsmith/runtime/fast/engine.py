@@ -18,11 +18,12 @@ from ortsmith.runtime import buildpy
 from ortsmith.runtime.edits.edit import write_source
 from ortsmith.runtime.edits.headers import PER_SOURCE_TYPES
 from ortsmith.runtime.edits.own_kernels import own_sources
-from ortsmith.runtime.fast import flags, partitions
+from ortsmith.runtime.fast import flags, partitions, relocations
 from ortsmith.runtime.fast.attribution import attribute
 from ortsmith.runtime.fast.closure import Closure
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
+from ortsmith.runtime.fast.messages import collect_messages
 from ortsmith.runtime.fast.project import OWN_KERNELS, Project, configure
 from ortsmith.runtime.fast.symbols import Reach
 from ortsmith.runtime.fast.variants import Variants
@@ -67,8 +68,11 @@ def build_fast(request: BuildRequest, library: Path, products: Sequence[Product]
             product.link(build, library)
     added = dict.fromkeys((*flags.COMPILE, *flags.link(request.planned.target)))
     used = (*buildpy.feature_flags(request, request.requirement.features), *added)
-    outcomes = build.variants.edited.outcomes
-    return Linked(library, "fast", used, outcomes, *attribute(library, objects, found, request.toolchain))
+    code_sizes, kernel_groups = attribute(library, objects, found, request.toolchain)
+    sources = [objects[position].unit.source for position in found.linked]
+    messages = collect_messages(request.sources.root, sources) if "messages" in request.settings.trimmed else None
+    outcomes, trimmed = build.variants.edited.outcomes, tuple(build.variants.trimmed_functions)
+    return Linked(library, "fast", used, outcomes, code_sizes, kernel_groups, trimmed, messages)
 
 
 class FastBuild:
@@ -103,9 +107,11 @@ class FastBuild:
         return sorted(seals.ensure_folder(self.folder / f"kernels-{key_of(texts)}", fill).glob("*.cc")) if texts else []
 
     def link_library(self, library: Path, added: Sequence[str]) -> tuple[list[Object], Reach]:
+        packed = relocations.link_flags(self.request, self.folder)
+
         def link(command: Sequence[str]) -> None:
             files.keep_only(self.scratch, ())
-            self.linker_output = self.run_linker([*command, *added], library)
+            self.linker_output = self.run_linker([*command, *added, *packed], library)
 
         objects, found = self.complete(self.project, self.compiler, link)
         single = partitions.SINGLE_BY_BINARY.get(self.request.planned.target.binary)

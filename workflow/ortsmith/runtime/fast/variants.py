@@ -9,9 +9,11 @@ from pathlib import Path
 from ortsmith.base import files, seals
 from ortsmith.base.keys import key_of
 from ortsmith.runtime.edits import dispatch
+from ortsmith.runtime.edits.c_api import trimmed_functions
 from ortsmith.runtime.edits.edit import apply_edits, write_source
 from ortsmith.runtime.edits.headers import KERNEL_GATE, TYPE_OVERRIDES
 from ortsmith.runtime.edits.registry import EDITS
+from ortsmith.runtime.edits.trim import trimming
 from ortsmith.runtime.fast import slicing
 from ortsmith.runtime.fast.names import Name
 from ortsmith.runtime.fast.project import KERNELS, Unit
@@ -31,7 +33,10 @@ class Variants:
         self.has_contrib = request.requirement.features.contrib_ops
         reduced = reduce_kernels(request)
         self.overrides = list(_OVERRIDE.finditer(reduced.pop(TYPE_OVERRIDES)))
-        self.edited = apply_edits(EDITS, self.root, request.requirement, reduced)
+        settings, target = request.settings, request.planned.target
+        self.trimmed_functions = trimmed_functions(self.root, settings, target, request.requirement.features)
+        edits = (*EDITS, *trimming(settings.trimmed, self.trimmed_functions))
+        self.edited = apply_edits(edits, self.root, request.requirement, reduced)
         self._texts = {self.root / name: text for name, text in self.edited.texts.items()}
 
     def overlay_flags(self, folder: Path) -> tuple[str, ...]:
