@@ -96,7 +96,7 @@ def test_each_family_gets_its_own_quantized_types(tmp_path):
 def test_int4_leaves_only_its_operator_untyped(tmp_path):
     source = model("g (float[4] x) => (float[4] y) { d = DequantizeLinear(w, s)\n y = Pow(x, d) }", 21, 10, s=floats())
     source.graph.initializer.append(onnx.helper.make_tensor("w", onnx.TensorProto.INT4, [4], [1, 2, 0, 3]))
-    lines = converted(tmp_path, source).operators().text.splitlines()
+    lines = converted(tmp_path, source).operators().with_every_mode().text.splitlines()
     assert lines == ['ai.onnx;15;Pow{"inputs": {"0": ["float"], "1": ["float"]}}', "ai.onnx;21;DequantizeLinear"]
 
 

@@ -31,7 +31,8 @@ def test_each_edit_is_reported_and_the_tree_is_left_alone(rewritten):
     edited = apply_edits(EDITS, rewritten, needing())
     assert edited.texts.keys() == {PER_SOURCE_TYPES.file}
     assert edited.outcomes.pop(PER_SOURCE_TYPES.purpose) == "applied"
-    assert len(edited.outcomes) == len(EDITS) - len(FIXES) - 2  # nor is XNNPACK's listed
+    concerned = {edit.purpose for edit in EDITS if edit.concerns("// rewritten\n", needing())}
+    assert edited.outcomes.keys() == concerned - {PER_SOURCE_TYPES.purpose}
     assert all(outcome.startswith("skipped: ") for outcome in edited.outcomes.values())
     assert (rewritten / PER_SOURCE_TYPES.file).read_text() == pristine
 

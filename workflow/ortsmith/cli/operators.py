@@ -72,7 +72,7 @@ def _combined(paths: list[Path], args: argparse.Namespace) -> RequiredOperators:
     settings = ConvertSettings(style=args.style, level=args.level)
     families = [args.family] if args.family else get_args(Family)
     required = union(part for path in paths for part in operators_in(path, settings, families))
-    return required.without_types() if args.no_types else with_implied_types(required)
+    return required.without_types() if args.no_types else with_implied_types(required.with_every_mode())
 
 
 def _compare(first: RequiredOperators, second: RequiredOperators) -> int:

@@ -106,10 +106,14 @@ def _refuse_conflicts(need: Need, features: Features, config: Config) -> None:
 
 def for_target(requirement: Requirement, target: Target, config: Config) -> Requirement:
     """The reducer itself keeps the operators that a provider's layout changes insert, in any extended build."""
-    if requirement.features.float8 and not platform_of(target, config).has_float8:
+    platform, required = platform_of(target, config), parse_operators(requirement.operators, OPERATORS)
+    if requirement.features.float8 and not platform.has_float8:
         raise OrtsmithError(f"targets: a model uses float8 values, which ONNX Runtime leaves out on {target.name}.")
-    if not target.is_elf and OWN in dict(parse_operators(requirement.operators, OPERATORS).names):
+    if not target.is_elf and OWN in dict(required.names):
         raise OrtsmithError(f"operator_configs: {target.name} cannot have the `{OWN}` operators. Remove their line.")
+    # Only the fast engine leaves modes out, and an extended build's optimizers change nodes as a model loads.
+    if requirement.features.extended or config.build.engine != "fast" or not platform.has_fast_engine:
+        requirement = requirement.model_copy(update={"operators": required.with_every_mode().text})
     providers = {each.name: True for each in providers_for(target, config)}
     if not providers:
         return requirement

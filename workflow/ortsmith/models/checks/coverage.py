@@ -31,7 +31,7 @@ def lacking(model: OrtFile, built: RequiredOperators, features: Features) -> lis
 
 
 def missing_operators(needed: RequiredOperators, built: RequiredOperators) -> Iterator[str]:
-    """One line for each operator, and for each argument's types, that `built` does not promise."""
+    """One line for each operator, for each argument's types and for each mode that `built` does not promise."""
     for operator in needed:
         if not any(_same_kernels(operator, other) for other in built.operators):
             yield f"operator {operator}"
@@ -41,6 +41,7 @@ def missing_operators(needed: RequiredOperators, built: RequiredOperators) -> It
     absent = sorted(use for use in needed.types - built.types if use.argument in built.limited)
     for argument, uses in groupby(absent, lambda use: use.argument):
         yield f"{', '.join('/'.join(use.types) for use in uses)} for {argument} of {argument.name}"
+    yield from (f"mode {mode.name}" for mode in sorted(built.unused) if needed.needs(mode))
 
 
 def _missing_features(needed: Features, built: Features) -> Iterator[str]:

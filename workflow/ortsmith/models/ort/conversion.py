@@ -19,6 +19,7 @@ from ortsmith.models.graph.sessions import custom_libraries, onnxruntime, open_s
 from ortsmith.models.ort.document import make_reproducible
 from ortsmith.models.ort.growth import save_small
 from ortsmith.models.ort.ort_file import OrtFile, read_ort_file
+from ortsmith.models.ort.patterns import add_tables
 from ortsmith.plan.operators.features import check_available
 from ortsmith.plan.operators.parse import DOMAINS
 
@@ -78,6 +79,8 @@ def write_ort(file: OnnxFile, settings: ConvertSettings, family: Family, path: P
     """Saves it to be shipped."""
     save_ort(file, settings, family, path)
     make_reproducible(path)
+    if any(node.op_type == "Tokenizer" for node in all_nodes(file.model)):
+        add_tables(path)
     _check_interface(file, path)
     check_available((converted := needs_of(path)).required, [family], file.where)
     return converted

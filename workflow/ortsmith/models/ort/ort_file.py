@@ -16,13 +16,15 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.models.ort.document import IDENTIFIER
 from ortsmith.plan.conversion import GraphNeeds
 from ortsmith.plan.operators.element_types import CONFIG_NAMES, is_float8
-from ortsmith.plan.operators.required import ONNX, Argument, Operator, RequiredOperators, TypeUse, union
+from ortsmith.plan.operators.modes import ABSENT, OTHER, modes_of
+from ortsmith.plan.operators.required import ONNX, Argument, Mode, Operator, RequiredOperators, TypeUse, union
 from ortsmith.plan.requirement import TypeSupport
 
 ELEMENT_NAMES: dict[int, str] = {
     number: name.lower() for name, number in vars(fbs.TensorDataType.TensorDataType).items() if name.isupper()
-}
+} | {21: "uint4", 22: "int4"}  # files hold these, though the format's own list ends before them
 KINDS = fbs.TypeInfoValue.TypeInfoValue
+ATTRIBUTES = fbs.AttributeType.AttributeType
 MAP = "map"
 # OneHot's kernels are named by the types of its indices, values and depth, in that order.
 ONE_HOT_INPUTS = (0, 2, 1)
@@ -70,7 +72,7 @@ def read_ort_file(path: Path) -> OrtFile:
     except (struct.error, AttributeError, IndexError, TypeError, ValueError, RecursionError) as error:
         raise OrtsmithError(f"{path} is cut short or damaged. Convert the model again.") from error
     uses = frozenset(use for use in reader.uses if use.argument not in reader.unlimited)
-    required = RequiredOperators(frozenset(reader.operators), uses)
+    required = RequiredOperators(frozenset(reader.operators), uses, frozenset(reader.modes - reader.used_modes))
     return OrtFile(required, frozenset(reader.element_types), reader.has_sparse_weights)
 
 
@@ -79,6 +81,8 @@ class _Reader:
         self.operators: set[Operator] = set()
         self.uses: set[TypeUse] = set()
         self.unlimited: set[Argument] = set()
+        self.modes: set[Mode] = set()
+        self.used_modes: set[Mode] = set()
         self.element_types: set[str] = set()
         self.has_sparse_weights = False
 
@@ -96,6 +100,7 @@ class _Reader:
             for identifier in _each(record, "ProducedOpIds"):
                 domain, name, opset = identifier.decode().split(":")
                 self.unlimited.update(self._add(Operator(domain or ONNX, int(opset), name)))
+                self.used_modes.update(modes_of(domain or ONNX, name))
 
         for node in _each(graph, "Nodes"):
             domain = (node.Domain() or b"").decode() or ONNX
@@ -105,6 +110,10 @@ class _Reader:
                     self.unlimited.add(argument)
                 elif names:
                     self.uses.add(TypeUse(argument, names))
+            self.modes.update(modes := modes_of(domain, node.OpType().decode()))
+            self.used_modes.update(
+                mode for mode in modes for key, value in mode.settings if _setting(node, key, types) == value
+            )
             for attribute in _each(node, "Attributes"):
                 if subgraph := attribute.G():
                     self.read(subgraph, types)
@@ -130,6 +139,19 @@ def _values(node: Any, argument: Argument) -> list[bytes]:
         return [node.Inputs(position) for position in ONE_HOT_INPUTS]
     values = list(_each(node, "Inputs" if argument.side == "inputs" else "Outputs"))
     return values[argument.position : argument.position + 1]
+
+
+def _setting(node: Any, key: str, types: Mapping[bytes, str]) -> str:
+    """runtime/edits/snippets/modes.h finds the same as a model loads."""
+    if key.isdecimal():
+        name = node.Inputs(int(key)) if int(key) < node.InputsLength() else b""
+        return f"tensor({types[name]})" if name in types else ABSENT
+    attribute = next((each for each in _each(node, "Attributes") if each.Name() == key.encode()), None)
+    if attribute is None:
+        return ABSENT
+    if attribute.Type() == ATTRIBUTES.STRING:
+        return str(attribute.S().decode(errors="replace"))
+    return str(attribute.I()) if attribute.Type() == ATTRIBUTES.INT and attribute.I() in (0, -1) else OTHER
 
 
 def _element_type(info: Any) -> str:

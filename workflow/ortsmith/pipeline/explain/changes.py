@@ -94,8 +94,10 @@ def _operator_changes(state: State, target: str, now: RequiredOperators, complet
     lists = {
         "new operators": _names(now, before),
         "new types": _types(now, before),
+        "new modes": [mode.name for mode in sorted(before.unused) if now.needs(mode)],
         "operators dropped": _names(before, now) if complete else [],
         "types dropped": _types(before, now) if complete else [],
+        "modes dropped": [mode.name for mode in sorted(now.unused) if complete and before.needs(mode)],
     }
     yield from (f"  {title}: {', '.join(items)}" for title, items in lists.items() if items)
 

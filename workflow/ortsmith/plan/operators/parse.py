@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
 from ortsmith.plan.operators.element_types import HABITS, PACKED, REDUCIBLE
+from ortsmith.plan.operators.modes import unused_in
 from ortsmith.plan.operators.required import (
     BLOCKED,
     CONTRIB,
@@ -48,7 +49,7 @@ class OperatorConfig:
 
 def parse_operators(text: str, where: str) -> RequiredOperators:
     """Globally allowed types are left out, since only the wheel knows the arguments they limit."""
-    return union(entry.required for entry in parse_config(text, where).entries)
+    return replace(union(entry.required for entry in parse_config(text, where).entries), unused=unused_in(text))
 
 
 def read_operators(path: Path) -> RequiredOperators:

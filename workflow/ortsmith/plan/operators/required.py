@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -24,6 +24,8 @@ ONNX = "ai.onnx"
 ML = "ai.onnx.ml"
 CONTRIB = "com.microsoft"
 Side = Literal["inputs", "outputs", "custom"]
+WITHOUT = "# without modes:"
+"""To ONNX Runtime's tools, a comment."""
 
 
 class Operator(NamedTuple):
@@ -53,12 +55,23 @@ class TypeUse(NamedTuple):
     """One C++ type name, or OneHot's three for a `custom` argument."""
 
 
+class Mode(NamedTuple):
+    """A part of a kernel. A node needs it if it has one of the settings."""
+
+    name: str
+    operators: tuple[tuple[str, str], ...]
+    """The domain and name of all that share the code."""
+    settings: tuple[tuple[str, str], ...] = ()
+    """Each is a key and its value, as `modes.py` describes them."""
+
+
 @dataclass(frozen=True)
 class RequiredOperators:
-    """An argument that no `TypeUse` names needs every type."""
+    """An argument that no `TypeUse` names needs every type, and an operator needs every mode that is not `unused`."""
 
     operators: frozenset[Operator] = frozenset()
     types: frozenset[TypeUse] = frozenset()
+    unused: frozenset[Mode] = frozenset()
 
     def __iter__(self) -> Iterator[Operator]:
         return iter(sorted(self.operators))
@@ -81,6 +94,12 @@ class RequiredOperators:
     def needs_all(self, argument: Argument) -> bool:
         return (argument.domain, argument.name) in self.names and argument not in self.limited
 
+    def needs(self, mode: Mode) -> bool:
+        return mode not in self.unused and not self.names.isdisjoint(mode.operators)
+
+    def with_every_mode(self) -> "RequiredOperators":
+        return replace(self, unused=frozenset())
+
     def without_types(self) -> "RequiredOperators":
         return RequiredOperators(self.operators)
 
@@ -93,10 +112,13 @@ class RequiredOperators:
         """
         by_operator = groupby(sorted(self.types), lambda use: (use.argument.domain, use.argument.name))
         limits = {name: _types_json(uses) for name, uses in by_operator}
-        return "".join(
+        lines = [
             f"{domain};{opset};{','.join(each.name + limits.get((domain, each.name), '') for each in operators)}\n"
             for (domain, opset), operators in groupby(self, lambda each: (each.domain, each.opset))
-        )
+        ]
+        if self.unused:
+            lines.append(f"{WITHOUT} {','.join(mode.name for mode in sorted(self.unused))}\n")
+        return "".join(lines)
 
 
 def union(parts: Iterable[RequiredOperators]) -> RequiredOperators:
@@ -105,9 +127,11 @@ def union(parts: Iterable[RequiredOperators]) -> RequiredOperators:
     having = Counter(name for part in distinct for name in part.names)
     limiting = Counter(argument for part in distinct for argument in part.limited)
     limited = {argument for argument, count in limiting.items() if count == having[argument.domain, argument.name]}
+    unused = {mode for part in distinct for mode in part.unused}
     return RequiredOperators(
         frozenset(operator for part in distinct for operator in part.operators),
         frozenset(use for part in distinct for use in part.types if use.argument in limited),
+        frozenset(mode for mode in unused if not any(part.needs(mode) for part in distinct)),
     )
 
 

@@ -5,6 +5,7 @@ A model that needs one is refused as it loads, like any model with a missing ker
 
 import re
 
+from ortsmith.plan.operators.modes import UNLISTED
 from ortsmith.plan.operators.parse import parse_operators
 from ortsmith.plan.operators.required import ONNX, Argument, TypeUse
 from ortsmith.plan.requirement import OPERATORS, Requirement
@@ -12,7 +13,7 @@ from ortsmith.runtime.edits.edit import Edit, blanked
 
 _REGISTRATION = re.compile(
     r"^ *BuildKernelCreateInfo<ONNX_OPERATOR_(?:VERSIONED_)?TYPED_KERNEL_CLASS_NAME\(\s*kCpuExecutionProvider,"
-    r"\s*kOnnxDomain,[\d,\s]+(int32_t|int64_t),\s*(Add|Sub|Mul|Div|Neg|Equal|Greater|Less)\)>,",
+    r"\s*kOnnxDomain,[\d,\s]+(u?int\d+_t),\s*(Add|Sub|Mul|Div|Neg|Equal|Greater|Less|DequantizeLinear)\)>,",
     re.MULTILINE,
 )
 _ENTRY = re.compile(r"^ +KERNEL_CREATE_INFO\w*\([\w, ]*?(\w+), k\w+\),$", re.MULTILINE)
@@ -25,6 +26,7 @@ def drop_implied_types(registrations: str, requirement: Requirement) -> str | No
     def if_listed(match: re.Match[str]) -> str:
         first_input = Argument(ONNX, match[2], "inputs", 0)
         listed = first_input not in required.limited or TypeUse(first_input, (match[1],)) in required.types
+        listed |= (ONNX, match[2]) in UNLISTED.operators and required.needs(UNLISTED)
         return match[0] if listed else blanked(match[0])
 
     return _REGISTRATION.sub(if_listed, registrations) if "BuildKernelCreateInfo<" in registrations else None

@@ -1,6 +1,17 @@
 """Every edit, in the order that they are applied."""
 
-from ortsmith.runtime.edits import dispatch, fixes, headers, in_place, own_kernels, registrations, wide_kernels
+from ortsmith.runtime.edits import (
+    dispatch,
+    fixes,
+    headers,
+    in_place,
+    kernel_types,
+    modes,
+    own_kernels,
+    registrations,
+    set_up,
+    wide_kernels,
+)
 
 EDITS = (
     fixes.PAUSE,
@@ -19,5 +30,8 @@ EDITS = (
     *headers.SHARING,
     registrations.IMPLIED_TYPES,
     registrations.XNNPACK_KERNELS,
+    *modes.UNUSED_MODES,
+    *kernel_types.UNUSED_TYPES,
+    *set_up.SMALL_SET_UP,
 )
 FIXES = tuple(edit for edit in EDITS if edit.is_fix)
