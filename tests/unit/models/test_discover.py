@@ -10,6 +10,7 @@ from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.load import load_config
 from ortsmith.pipeline.planning import make_plan
+from ortsmith.plan.choices import choice_key
 from support.conversions import floats, model, save
 
 
@@ -27,6 +28,17 @@ def plan(*names, **config):
 
 def test_hidden_and_other_files_are_ignored():
     assert list(plan("in/m.onnx", "in/._m.onnx", "in/.git/x.onnx", "in/m.onnx.data", "in/B.ONNX").models) == ["B", "m"]
+
+
+def test_litter_among_the_samples_changes_no_key():
+    def keys(*names):
+        planned = plan("m.onnx", *names, models={"m": {"path": "m.onnx", "samples": "photos"}})
+        return planned.models["m"].key, choice_key(planned.models["m"], planned)
+
+    clean = keys("photos/cat/1.jpg")
+    litter = (".DS_Store", "cat/._1.jpg", "cat/Thumbs.db", "__MACOSX/1.jpg", ".ipynb_checkpoints/1.jpg")
+    assert keys(*(f"photos/{name}" for name in litter)) == clean
+    assert {*keys("photos/cat/2.jpg")}.isdisjoint(clean)
 
 
 def test_the_same_stem_in_two_folders_gives_two_models():

@@ -15,7 +15,6 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from ortsmith.base.errors import OrtsmithError, did_you_mean
-from ortsmith.base.keys import files_below
 from ortsmith.config.functions import Function
 from ortsmith.config.preprocess import Preprocess
 from ortsmith.models.cases.interface import Input, describe, inputs_of
@@ -25,10 +24,10 @@ from ortsmith.models.cases.user_code import calling
 from ortsmith.models.cases.values import LABELS, Tensor, Value
 from ortsmith.models.graph.external_data import LFS_POINTER
 from ortsmith.models.graph.onnx_file import OnnxFile
+from ortsmith.models.origin.discover import sample_files
 
 UNNAMED = "arr_0"
 MAX_CASES = 1000
-LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 MAX_BYTES = 2**30
 SAVE_HINT = "Save it with `numpy.savez(path, input_name=array, ...)`."
 
@@ -141,12 +140,7 @@ def _cases(path: Path, file: OnnxFile, takes_any: bool) -> list[Path]:
         if not (entry.name.startswith(".") or takes_any)
         and (entry.name.startswith("test_data_set_") if entry.is_dir() else entry.suffix.lower() in (".npz", ".npy"))
     )
-    cases = cases or [
-        each
-        for each in files_below(path)
-        if (takes_any or each.suffix.lower() in (*IMAGES, *SOUNDS))
-        and not any(part.startswith(".") or part.lower() in LITTER for part in each.relative_to(path).parts)
-    ]
+    cases = cases or [each for each in sample_files(path) if takes_any or each.suffix.lower() in (*IMAGES, *SOUNDS)]
     if not cases:
         raise file.error(
             f"{path} holds no `.npz`, `.npy`, `test_data_set_*`, image or sound. Add one, or remove `samples`. "

@@ -9,13 +9,14 @@ from pathlib import Path
 
 from ortsmith.base.errors import OrtsmithError, changed_during_run
 from ortsmith.base.files import existing, existing_file
-from ortsmith.base.keys import file_digest, key_of, tree_digests
+from ortsmith.base.keys import file_digest, files_below, key_of
 from ortsmith.config.document import UNUSABLE
 from ortsmith.config.load import LoadedConfig
 from ortsmith.config.models import ModelSettings
 from ortsmith.models.origin.external import external_files
 
 MAX_SLUG_BYTES = 150
+LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 
 
 def named_models(loaded: LoadedConfig, results: Path) -> Iterator[tuple[str, str, ModelSettings]]:
@@ -77,8 +78,19 @@ def slug_of(name: str) -> str:
     return slug if len(slug.encode()) <= MAX_SLUG_BYTES else f"{slug[:30]}_{key_of(name)}"
 
 
+def sample_files(folder: Path) -> list[Path]:
+    """Without what file managers and editors leave behind, which differs between checkouts."""
+    return [
+        path
+        for path in files_below(folder)
+        if not any(part.startswith(".") or part.lower() in LITTER for part in path.relative_to(folder).parts)
+    ]
+
+
 def samples_digest(samples: Path, where: str) -> str:
-    return key_of(tree_digests(samples) if existing(samples, f"{where}.samples").is_dir() else file_digest(samples))
+    if not existing(samples, f"{where}.samples").is_dir():
+        return key_of(file_digest(samples))
+    return key_of({path.relative_to(samples).as_posix(): file_digest(path) for path in sample_files(samples)})
 
 
 def refuse_changed(settings: ModelSettings, where: str, planned: Mapping[str, str]) -> None:
