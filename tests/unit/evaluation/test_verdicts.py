@@ -78,6 +78,17 @@ def test_each_dynamic_dimension_takes_several_sizes(tmp_path):
     assert shapes >= {(3, 8, 8), (6, 8, 8), (1, 5, 8), (1, 16, 8), (1, 8, 5), (1, 8, 16)}
 
 
+def test_an_output_that_magnifies_the_rounding_of_faint_inputs_is_judged_only_node_by_node(tmp_path):
+    np.savez(tmp_path / "s.npz", x=floats(1, 99) / 5)
+    text = """g (float[n,99] x) => (float[n,99] biased, float[n,99] y) {
+        biased = Add(x, one)  y = LayerNormalization <epsilon = 0.0> (biased, k) }"""
+    result = converted(tmp_path, with_weights(text), samples=tmp_path / "s.npz")
+    checks, folder = result.checks(), result.files.checks("x86")
+    compared = {label: set(read_values(folder.expected(number))) for number, label in enumerate(checks.variations)}
+    assert (compared["other values"], compared["small values"]) == ({"biased", "y"}, {"biased"})
+    assert "small values" in [case.label for case in checks.node_cases]
+
+
 def test_limits_follow_the_arithmetic_of_each_output(tmp_path):
     text = """g (float[4] x) => (float[4] named, float[4] stored, float[4] rounded, float[4] half, int64[1] size) {
         named = local.Quantile(x)  w = DequantizeLinear(q, s)  stored = Mul(x, w)
