@@ -7,9 +7,10 @@ import pytest
 from ortsmith.models.graph import onnx_file
 from ortsmith.models.graph.sessions import onnxruntime
 from ortsmith.pipeline.job import Job
-from ortsmith.pipeline.stages import publish
+from ortsmith.pipeline.stages import convert, publish
 from ortsmith.plan.results import Results
 from support.conversions import BOTH, Converted, converted, floats, model, plan_of, save
+from support.networks import dense, lossy
 
 RUNTIME = {"style": "Runtime"}
 
@@ -154,6 +155,18 @@ def test_a_large_models_weights_are_moved_out_of_its_working_copy(tmp_path, monk
     for path in (tmp_path / "in" / "m.onnx", result.files.optimized / "m.onnx", result.files.ort("x86")):
         assert_gives_expected(path, result)
     assert {path.name for path in result.files.folder.glob("*/")} == {"cases", "checks", "optimized", "scenarios"}
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_a_large_models_weights_are_kept_only_in_its_ort_file(tmp_path, monkeypatch, is_external):
+    monkeypatch.setattr(convert, "LARGEST_WHOLE_GRAPH", 1000)
+    monkeypatch.setattr(onnx_file, "LARGE_BYTES", 1000 if is_external else 2**27)
+    result = lossy(tmp_path, dense(256), "dynamic_int8")
+    graphs = sorted(result.files.optimized.iterdir())
+    assert [path.name for path in graphs] == ["m.onnx", "m@linux-x86_64.onnx"]
+    assert sum(path.stat().st_size for path in graphs) < result.files.ort("linux-x86_64").stat().st_size / 10
+    graph = onnx.load(graphs[0], load_external_data=False).graph
+    assert "first" in [node.name for node in graph.node] and [256, 256] in [each.dims for each in graph.initializer]
 
 
 def test_converting_twice_gives_the_same_operators_and_cases(tmp_path):

@@ -60,6 +60,14 @@ def write_optimized(file: OnnxFile, settings: ConvertSettings, path: Path) -> No
         _save(file, level, path, entries)
 
 
+def drop_weights(graph: Path, where: str) -> None:
+    """Its nodes, names and shapes stay, which is all that a viewer shows."""
+    data = graph.with_name(f"{graph.name}.data")
+    if not data.exists():
+        save_with_data(onnx.ModelProto.FromString(graph.read_bytes()), graph.parent, graph, where)
+    data.unlink()
+
+
 def differs_by_family(file: OnnxFile) -> bool:
     return any(node.op_type in ("QuantizeLinear", "DequantizeLinear") for node in all_nodes(file.model))
 

@@ -17,7 +17,7 @@ from ortsmith.models.graph.sessions import use_custom_libraries
 from ortsmith.models.origin.data_pin import data_digest
 from ortsmith.models.origin.discover import refuse_changed
 from ortsmith.models.origin.fetch import model_file
-from ortsmith.models.ort.conversion import differs_by_family, write_optimized, write_ort
+from ortsmith.models.ort.conversion import differs_by_family, drop_weights, write_optimized, write_ort
 from ortsmith.models.ort.faults import EVERY_OPTIMIZER
 from ortsmith.models.ort.loadable import write_loadable
 from ortsmith.models.ort.ort_file import OrtFile
@@ -27,6 +27,9 @@ from ortsmith.pipeline.job import Job
 from ortsmith.plan.checks import Checks
 from ortsmith.plan.conversion import ConversionFolder, ConvertedModel
 from ortsmith.plan.operators.features import check_available
+
+LARGEST_WHOLE_GRAPH = 2**27
+"""A larger model's weights are kept once, in its `.ort` file."""
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +60,8 @@ def convert(job: Job) -> None:
         }
         optimized = replace(file, level="disable") if EVERY_OPTIMIZER in left_out else file.without(left_out)
         write_optimized(optimized, settings, conversion.optimized / f"{model.slug}.onnx")
+    for graph in sorted(conversion.optimized.glob("*.onnx")) if prepared.original_bytes > LARGEST_WHOLE_GRAPH else ():
+        drop_weights(graph, model.where)
     for name, why in left_out.items():
         if why:
             log.info("%s: %s is left out: %s.", model.where, name, why)
