@@ -2,6 +2,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from onnxruntime.quantization import quantize_dynamic
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.models.cases.limits import cosine
@@ -101,6 +102,24 @@ def test_named_nodes_stay_in_float(tmp_path, step):
     result = lossy(tmp_path, dense(), [{step: {"keep_float": "second"}}])
     stored = graph_for(result).graph.initializer
     assert sum(list(each.dims) == [64, 64] and each.data_type == onnx.TensorProto.FLOAT for each in stored) == 1
+    assert_close_but_changed(result)
+
+
+@pytest.mark.parametrize("reduce_range", [False, True])
+def test_dynamic_products_are_those_of_onnx_runtimes_quantizer(tmp_path, reduce_range):
+    result = lossy(tmp_path, dense(), [{"dynamic_int8": {"reduce_range": reduce_range}}])
+    quantize_dynamic(tmp_path / "in/m.onnx", tmp_path / "theirs.onnx", per_channel=True, reduce_range=reduce_range)
+    (theirs,) = onnxruntime.InferenceSession(tmp_path / "theirs.onnx").run(None, result.inputs())
+    assert result.names(X86) == {"DynamicQuantizeMatMul", "Relu"}
+    np.testing.assert_allclose(outputs(result)["y"], theirs, atol=1e-5)
+
+
+def test_dynamic_int8_reaches_products_in_branches(tmp_path):
+    text = """g (float[n, 256] x) => (float[n, 256] y) { m = ReduceMax<keepdims = 0>(x)  c = Greater(m, zero)
+        y = If(c) <then_branch = a () => (float[n, 256] p) { p = MatMul(x, w) },
+        else_branch = b () => (float[n, 256] q) { t = Tanh(x)  q = MatMul(t, w) }> }"""
+    result = lossy(tmp_path, model(text, w=weights(256, 256), zero=np.float32(0)), "dynamic_int8")
+    assert "MatMul" not in result.names(X86) and shrinkage(result) < 0.3
     assert_close_but_changed(result)
 
 

@@ -22,6 +22,7 @@ from ortsmith.models.transforms.graphs import (
     weight_position,
     weighted_nodes,
 )
+from ortsmith.models.transforms.integer_products import quantize_products
 from ortsmith.models.transforms.transform import Context, Transform
 from ortsmith.models.transforms.weights import (
     NO_WEIGHTS,
@@ -35,6 +36,7 @@ from ortsmith.models.transforms.weights import (
 
 DYNAMIC = (*COMPUTED_IN_8_BITS, *STORED_ONLY)
 STATIC = ("MatMul", "Gemm", "Conv", "Gather")
+QUICKLY_CALIBRATED = 2**25
 
 
 class _Int8(Transform):
@@ -54,8 +56,6 @@ class DynamicInt8(_Int8):
     takes_fusions = True
 
     def apply(self, model: ModelProto, options: Int8, context: Context) -> ModelProto:
-        from onnxruntime import quantization  # slow to import
-
         before, operators = _weight_count(model), {*(options.operators or DYNAMIC)}
         signed, unsigned = (
             _chosen(model, operators - {"Conv", "Gather"}, options),
@@ -65,9 +65,13 @@ class DynamicInt8(_Int8):
         tied = _ties(model)
         if "Gather" in operators:
             quantize_tables(model, {*options.keep_float, *tied})
+        products = quantize_products(model, signed, 64 if options.reduce_range else 127) if options.per_channel else {}
+        signed &= _chosen(model, operators | {"MatMul"}, options)
         # ConvInteger has a kernel for unsigned weights only, with one scale. Those cannot overflow.
         for chosen, is_signed in ((signed, True), (unsigned, False)):
             if chosen:
+                from onnxruntime import quantization  # slow to import
+
                 onnx.save(model, context.scratch / "float.onnx")
                 quantization.quantize_dynamic(
                     context.scratch / "float.onnx",
@@ -81,7 +85,7 @@ class DynamicInt8(_Int8):
                 )
                 model = onnx.load(context.scratch / "int8.onnx")
         if "Gather" in operators and tied:
-            quantize_tables(model, options.keep_float, _of_products(model, tied))
+            quantize_tables(model, options.keep_float, _of_products(model, tied, products))
         stored = store_in_8_bits(model, operators & {*STORED_ONLY}, options.keep_float)
         if not stored and _weight_count(model) == before:
             raise NoEffect(NO_WEIGHTS)
@@ -142,8 +146,10 @@ class StaticInt8(_Int8):
         finished(model := onnx.load(context.scratch / "int8.onnx"))
         return model
 
-    def candidate(self, objective: Objective, file: OnnxFile) -> optimize.StaticInt8:
-        return optimize.StaticInt8()
+    def candidate(self, objective: Objective, file: OnnxFile) -> optimize.StaticInt8 | None:
+        """Without convolutions, fixed ranges gain little over dynamic ones, and a large model is slow to calibrate."""
+        has_convolutions = any(node.op_type == "Conv" for node in all_nodes(file.model))
+        return optimize.StaticInt8() if has_convolutions or file.bytes <= QUICKLY_CALIBRATED else None
 
 
 class _Reader:
@@ -158,12 +164,14 @@ def _ties(model: ModelProto) -> dict[str, str]:
     return {node.name: weight.name for _, node, weight in tied_lookups(model)}
 
 
-def _of_products(model: ModelProto, tied: Mapping[str, str]) -> dict[str, Rounded]:
-    """For each lookup, its table as the quantizer rounded it for the product."""
+def _of_products(model: ModelProto, tied: Mapping[str, str], known: Mapping[str, Rounded] = {}) -> dict[str, Rounded]:
+    """For each lookup, its table as it was rounded for the product. Those not `known` are the quantizer's."""
     tensors = {each.name: each for graph in all_graphs(model) for each in graph.initializer}
     found = {}
     for lookup, name in tied.items():
-        if (columns := tensors.get(f"{name}_quantized")) and (scales := tensors.get(f"{name}_scale")):
+        if name in known:
+            found[lookup] = known[name][0].T, known[name][1].T
+        elif (columns := tensors.get(f"{name}_quantized")) and (scales := tensors.get(f"{name}_scale")):
             rows = numpy_helper.to_array(columns).T
             found[lookup] = rows, np.broadcast_to(numpy_helper.to_array(scales).reshape(-1, 1), (len(rows), 1))
     return found

@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 from onnx import ModelProto
 
+from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import key_of
 from ortsmith.config.optimize import Step
@@ -64,6 +65,7 @@ class StepRunner:
                 result = transform.apply(model, step.options, Context(folder, self._calibration))
                 onnx.save(result, folder / "result.onnx")
             made = read_onnx_file(folder / "result.onnx", self.file.where, folder)
+            files.keep_only(folder, [made.path.name, f"{made.path.name}.data"])
             made = replace(made, left_out=source.left_out, level=source.level, allows_growth=source.allows_growth)
             self._made[key] = made.without({transform.undone_by: ""} if transform.undone_by else {})
             preflight(self._made[key], ())
