@@ -14,8 +14,8 @@ from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.models.cases.values import read_values
 from ortsmith.models.ort.ort_file import read_ort_file
 from ortsmith.pipeline.tuning.candidates import Candidates
+from ortsmith.pipeline.tuning.contest import Contest, Runners
 from ortsmith.pipeline.tuning.ranking import best_of
-from ortsmith.pipeline.tuning.search import Runners, choose
 from ortsmith.pipeline.tuning.sensitivity import fewest
 from ortsmith.plan.choices import Candidate
 from ortsmith.plan.operators.required import RequiredOperators
@@ -48,8 +48,11 @@ class WheelRunner:
 def search(folder, source, own, host=None, optimize="auto", tolerance=TOLERANCE):
     samples = save_samples(folder / "samples", source)
     plan = plan_of(folder, {"m": {"path": source, "samples": samples, "tolerance": tolerance, "optimize": optimize}})
-    contest = Candidates(plan.models["m"], plan, folder / "search")
-    return choose(contest, contest.entries(TARGET), Runners(own, host, SIZES, RequiredOperators()))
+    contest = Contest(Candidates(plan.models["m"], plan, folder / "search"), TARGET)
+    while True:
+        choice = contest.choose(Runners(own, host, SIZES, RequiredOperators()))
+        if not contest.refine():
+            return choice
 
 
 def named(choice, name):
@@ -82,6 +85,20 @@ def test_balancing_saves_a_node_with_a_moderate_outlier(tmp_path):
 @pytest.mark.parametrize(("needed", "found"), [(1, 1), (3, 3), (7, 7), (9, 10), (20, 20), (99, 20)])
 def test_few_more_nodes_than_needed_stay_in_float(needed, found):
     assert fewest(20, lambda count: count >= needed) == found
+
+
+def test_a_candidate_that_could_not_win_is_not_refined(tmp_path):
+    choice = search(tmp_path, with_an_outlier(), WheelRunner({"DynamicQuantizeMatMul": 0.95}))
+    assert "cosine" in named(choice, "dynamic_int8").rejected
+    assert not any(step.balance or step.kept_float for each in choice.candidates for step in each.steps)
+
+
+def test_a_slow_models_losers_are_timed_and_not_judged(tmp_path):
+    times = {"QGemm": 200, "DynamicQuantizeMatMul": 300, "MatMulNBits": 400, "Gemm": 900}
+    choice = search(tmp_path, dense(), WheelRunner(times, spoiled="QGemm"))
+    assert [step.name for step in choice.steps] == ["dynamic_int8"] and named(choice, "dynamic_int8").cosine > 0.99
+    assert "cosine similarity is -0.9" in named(choice, "static_int8").rejected
+    assert (named(choice, "weights_int4").latency_ms, named(choice, "weights_int4").cosine) == (400, None)
 
 
 def test_no_tolerance_means_no_loss(tmp_path):

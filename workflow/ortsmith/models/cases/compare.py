@@ -78,6 +78,10 @@ class OutputComparison:
         return self._mismatch or (disagreement and f"output `{self._name}`: {disagreement}")
 
     @property
+    def is_lost(self) -> bool:
+        return self._mismatch is not None
+
+    @property
     def _rows_problem(self) -> str | None:
         top_k, kept, highest, divergence = self._limits.top_k, self._top_k.value, self._limits.kl, self._kl.value
         if top_k and kept is not None and kept < top_k[1]:
@@ -152,21 +156,28 @@ class OutputComparison:
         # Copies of a large output take far longer than the arithmetic on it.
         dtype = np.float32 if expected.size > LARGE and expected.dtype == np.float32 else np.float64
         actual, expected = actual.astype(dtype, copy=False).ravel(), expected.astype(dtype, copy=False).ravel()
-        if not (finite := np.isfinite(actual) & np.isfinite(expected)).all():
+        errors = _largest_errors(actual, expected)
+        if not np.isfinite(errors).all():
+            finite = np.isfinite(actual) & np.isfinite(expected)
             wrong = np.flatnonzero(~finite & (actual != expected) & ~(np.isnan(actual) & np.isnan(expected)))
             if wrong.size:
                 example = f"such as {actual[wrong[0]]:.7g} for {expected[wrong[0]]:.7g}"
                 raise MismatchError(f"{wrong.size} of {actual.size} elements differ in NaN or infinity, {example}")
             if not finite.any():
                 return
-            actual, expected = actual[finite], expected[finite]
-        self._errors.append(max(float(np.abs(a - b).max()) for a, b in blocks(actual, expected)))
+            errors = _largest_errors(actual := actual[finite], expected := expected[finite])
+        self._errors.append(max(errors))
         self._cosines.append(cosine(actual, expected))
         if actual.size == 1:
             self._singles.append((actual.item(), expected.item()))
         for limit in limits:
             if breach := limit.breach(actual, expected):
                 raise TooFarError(breach)
+
+
+def _largest_errors(actual: Tensor, expected: Tensor) -> list[float]:
+    """Of each block. It is not finite where either tensor is not."""
+    return [float(np.abs(a - b).max()) for a, b in blocks(actual, expected)]
 
 
 def _form(value: Value | None, any_size: bool) -> str:
@@ -223,6 +234,11 @@ class Comparison:
         first = next(iter(self._outputs), None)
         lowest = None if first is None or first in self._random_outputs else self._limits_of(first).accuracy
         return tuple(filter(None, [*problems, self._accuracy.problem(lowest)]))
+
+    @property
+    def is_lost(self) -> bool:
+        """It has a problem that no further case can outweigh."""
+        return any(output.is_lost for output in self._outputs.values())
 
     @property
     def is_tolerable(self) -> bool:

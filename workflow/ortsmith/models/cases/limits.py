@@ -163,13 +163,19 @@ def blocks(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
 def cosine(actual: Tensor, expected: Tensor) -> float:
     if np.array_equal(actual, expected):
         return 1.0
-    ours, theirs = _norm(actual := actual.ravel()), _norm(expected := expected.ravel())
+    actual, expected = actual.ravel(), expected.ravel()
+    if actual.dtype == expected.dtype == np.float32:  # its squares fit float64, so one pass will do
+        product, *squares = np.sum([(a @ b, a @ a, b @ b) for a, b in blocks(actual, expected)], 0)
+        return float(np.clip(product / math.prod(map(math.sqrt, squares)), -1, 1)) if all(squares) else 0.0
+    ours, theirs = _norm(actual), _norm(expected)
     if not (ours and theirs):
         return 0.0
     return float(np.clip(sum((a / ours) @ (b / theirs) for a, b in blocks(actual, expected)), -1, 1))
 
 
 def _norm(tensor: Tensor) -> float:
+    if tensor.dtype == np.float32:
+        return math.sqrt(sum(x @ x for (x,) in blocks(tensor)))
     largest = max(float(tensor.max()), -float(tensor.min()))  # Dividing by it keeps the squares from overflowing.
     return largest * math.sqrt(sum(np.square(x / largest).sum() for (x,) in blocks(tensor))) if largest else 0.0
 

@@ -7,8 +7,8 @@ Numbers are little-endian and 64 bits wide; a blob is a length and that many byt
     tensor   = element-type rank dimension* (data:blob | one UTF-8 blob per string)
 """
 
-import io
 import math
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
@@ -27,6 +27,7 @@ MAGIC = b"ORTSVAL1"
 TENSOR, SEQUENCE, MAP = 1, 2, 3
 STRING = 8
 LABELS = "labels"
+SURELY_ALLOCATED = 2**20
 # By number in ONNX's TensorProto.DataType.
 DTYPES = {
     1: "float32",
@@ -56,10 +57,10 @@ def write_values(path: Path, values: Mapping[str, Value]) -> None:
 
 def read_values(path: Path) -> dict[str, Value]:
     try:
-        file = io.BytesIO(path.read_bytes())
-        if file.read(len(MAGIC)) != MAGIC:
-            raise ValueError("it is not a file of values")
-        return {_read_blob(file).decode(): _read_value(file) for _ in range(_read_number(file))}
+        with path.open("rb") as file:
+            if file.read(len(MAGIC)) != MAGIC:
+                raise ValueError("it is not a file of values")
+            return {_read_blob(file).decode(): _read_value(file) for _ in range(_read_number(file))}
     except OSError as error:
         raise OrtsmithError(f"{path}: cannot read it: {error.strerror}.") from error
     except (ValueError, OverflowError) as error:
@@ -126,16 +127,32 @@ def _write_tensor(file: BinaryIO, tensor: Tensor) -> None:
             _write_blob(file, text.encode() if isinstance(text, str) else text)
     elif tensor.dtype.name in ELEMENT_TYPES:
         _write_numbers(file, ELEMENT_TYPES[tensor.dtype.name], tensor.ndim, *tensor.shape)
-        _write_blob(file, tensor.astype(tensor.dtype.newbyteorder("<"), copy=False).tobytes())
+        _write_numbers(file, tensor.nbytes)
+        file.write(tensor.astype(tensor.dtype.newbyteorder("<"), copy=False).ravel().view(np.uint8).data)
     else:
         raise OrtsmithError(f"Arrays of {tensor.dtype} cannot be passed to or from a model. Cast them in the model.")
 
 
+def _available(file: BinaryIO, size: int) -> int:
+    """A damaged size must not be allocated."""
+    if size > SURELY_ALLOCATED and size > os.fstat(file.fileno()).st_size:
+        raise ValueError("it is cut short")
+    return size
+
+
 def _read(file: BinaryIO, size: int) -> bytes:
-    data = file.read(size)
+    data = file.read(_available(file, size))
     if len(data) < size:
         raise ValueError("it is cut short")
     return data
+
+
+def _read_array(file: BinaryIO) -> Tensor:
+    """A blob, with no copy besides the result: outputs can have hundreds of megabytes."""
+    array = np.empty(_available(file, _read_number(file)), np.uint8)
+    if file.readinto(array.data) < array.size:  # type: ignore[attr-defined]
+        raise ValueError("it is cut short")
+    return array
 
 
 def _read_number(file: BinaryIO) -> int:
@@ -164,4 +181,4 @@ def _read_tensor(file: BinaryIO) -> Tensor:
         return np.array([_read_blob(file).decode() for _ in range(math.prod(shape))], dtype=object).reshape(shape)
     if element_type not in DTYPES:
         raise ValueError(f"it holds a tensor of unknown element type {element_type}")
-    return np.frombuffer(_read_blob(file), DTYPES[element_type]).reshape(shape).copy()
+    return _read_array(file).view(DTYPES[element_type]).reshape(shape)

@@ -7,11 +7,12 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
+from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.isolation import isolated
 from ortsmith.base.keys import key_of
 from ortsmith.config.optimize import Step
-from ortsmith.config.targets import Target
+from ortsmith.config.targets import Family, Target
 from ortsmith.config.tolerance import OutputTolerance, Tolerance
 from ortsmith.models.cases.compare import Comparison
 from ortsmith.models.cases.gate import IMPLIED_TOP1, Gate
@@ -70,6 +71,8 @@ class Candidates:
         self._is_random = file is not self.prepared.file
         self._step_runner = StepRunner(file, scratch, self.prepared.calibration.inputs)
         self._entries: dict[str, CandidateFile] = {}
+        self._written: dict[tuple[Path, Family], tuple[OrtFile, Path]] = {}
+        """The portable file of each graph, which serves too for a step that leaves the graph as it is."""
         self._rehearsed: dict[tuple[Path, Path], str | None] = {}
 
     @property
@@ -107,12 +110,15 @@ class Candidates:
             path = self._scratch / f"{key}.ort"
             try:
                 graph = self._step_runner.graph(steps, target.family)
-                ort = write_transformed(graph, steps, target, self.plan, path)
+                if written := self._written.get((graph.path, target.family)):
+                    files.link_or_copy(written[1], path)
+                ort = written[0] if written else write_transformed(graph, steps, target, self.plan, path)
                 prover = self.prepared.prover.after(steps, target.family)
-                ort, plain = prover.fused(graph, target.family, ort, path, path.with_stem(f"{key}-plain"))
+                fused, plain = prover.fused(graph, target.family, ort, path, path.with_stem(f"{key}-plain"))
+                self._written[graph.path, target.family] = ort, plain
                 if any(step.int16 for step in steps):
-                    check_narrowed(ort)
-                entry = CandidateFile(steps, path, ort, portable=plain)
+                    check_narrowed(fused)
+                entry = CandidateFile(steps, path, fused, portable=plain)
             except (StepError, OrtsmithError) as error:
                 if not steps:
                     raise
@@ -139,23 +145,22 @@ class Candidates:
             bases += [fused] if fused.ort else []
         for step in self._steps("lossy") if self.model.settings.allows_loss else ():
             for each in bases if TRANSFORMS[step.name].takes_fusions else bases[:1]:
-                yield from self._whole_then_mixed(each.steps, step, target)
+                yield self.entry((*each.steps, step), target)
 
     def _steps(self, phase: str) -> list[Step]:
         transforms = (each for each in TRANSFORMS.values() if each.phase == phase)
         options = {each.name: each.candidate(self.objective, self.prepared.file) for each in transforms}
         return [Step(**{name: its}) for name, its in options.items() if its is not None]
 
-    def _whole_then_mixed(self, base: Steps, step: Step, target: Target) -> Iterator[CandidateFile]:
-        """If the whole model is out of tolerance, it is balanced. Next, its most sensitive nodes stay in float."""
-        entry = self.entry((*base, step), target)
-        yield self._with_calibration_verdict(entry)
-        if not entry.ort or not TRANSFORMS[step.name].ranks_nodes or self._is_promising(entry):
+    def refinements(self, entry: CandidateFile, target: Target) -> Iterator[CandidateFile]:
+        """Of one that is out of tolerance. It is balanced, and next its most sensitive nodes stay in float."""
+        base, step = entry.steps[:-1], entry.steps[-1]
+        if not TRANSFORMS[step.name].ranks_nodes:
             return
         if step.static_int8 and self._dynamic_suffices(target):
             return
         if (balanced := self.entry((*base, BALANCE, step), target)).ort:
-            yield self._with_calibration_verdict(balanced)
+            yield self._with_objection(balanced)
             if self._is_promising(balanced):
                 return
             base, entry = (*base, BALANCE), balanced
@@ -166,7 +171,7 @@ class Candidates:
 
         if len(ranked) > 1:
             count = fewest(len(ranked) - 1, lambda count: self._is_promising(keeping(count)))
-            yield self._with_calibration_verdict(keeping(count))
+            yield self._with_objection(keeping(count))
 
     def _dynamic_suffices(self, target: Target) -> bool:
         """Fixed ranges gain little over it without convolutions, and each further try is slow."""
@@ -190,11 +195,15 @@ class Candidates:
         cases = (self.prepared.set_apart, self.prepared.judging)
         return entry.ort is not None and not any(self._rehearse(entry, each) for each in cases)
 
-    def _with_calibration_verdict(self, entry: CandidateFile) -> CandidateFile:
+    def objection(self, entry: CandidateFile) -> str | None:
+        """What the wheel finds wrong with it, where a device cannot tell."""
         if entry.ort and self._is_random and (problem := self._rehearse(entry, self.prepared.judging)):
-            return replace(entry, problem=f"with the same noise, {problem}")
+            return f"with the same noise, {problem}"
         problem = self._rehearse(entry, self.prepared.set_apart) if entry.ort else None
-        return replace(entry, problem=f"on the calibration samples, {problem}") if problem else entry
+        return problem and f"on the calibration samples, {problem}"
+
+    def _with_objection(self, entry: CandidateFile) -> CandidateFile:
+        return replace(entry, problem=self.objection(entry) or entry.problem)
 
     def _rehearse(self, entry: CandidateFile, cases: Cases) -> str | None:
         """The wheel's verdict. It can rule a candidate out, but only the target's own runtime can pass one."""
@@ -206,7 +215,10 @@ class Candidates:
                 for case, path in enumerate(cases.inputs):
                     run = partial(wheel.run, read_values(path))
                     comparison.add_stored(cases.folder, case, isolated(run) if self._is_random else run())
-                if not self._is_random:  # each of its cases starts from the same noise, and a later step does not
+                    if comparison.is_lost:
+                        break
+                # Each case of a random model starts from the same noise, and a later step does not.
+                if not (self._is_random or comparison.is_lost):
                     repeat_rollouts(cases.folder, comparison, lambda inputs: [*map(wheel.run, inputs)])
                 problems: Sequence[str] = comparison.problems
             except Exception as error:  # the wheel's exceptions have no closer common base

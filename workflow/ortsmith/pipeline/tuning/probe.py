@@ -31,11 +31,12 @@ class Probe:
 
     @classmethod
     def build(cls, plan: Plan, target: Target, needs: Iterable[Need], scratch: Path, threads: int) -> Self:
-        log.info("%s: making one runtime for all candidates", target.name)
         requirement = for_target(requirement_for(list(needs), plan.config), target, plan.config)
         shipment = Shipment(plan, plan_target(target, plan.config, plan.source), requirement, threads)
         folder = replace(shipment.runtime, folder=scratch / shipment.runtime_key)
-        obtain_runtime(BuildRequest.of(shipment), folder)
+        if not folder.record.exists():
+            log.info("%s: making one runtime for all candidates", target.name)
+            obtain_runtime(BuildRequest.of(shipment), folder)
         return cls(shipment, folder)
 
     @property

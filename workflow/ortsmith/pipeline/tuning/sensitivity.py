@@ -1,6 +1,7 @@
 """Which nodes lose most by quantization."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from ortsmith.models.transforms.weights import rounded
 
 SWITCH = "ortsmith/switch"
 MOST_CASES = 8
+ENOUGH_SECONDS = 10
+"""A case takes a run for each node, so no further one starts after this much processor time."""
 HALVINGS = 2
 
 
@@ -37,11 +40,13 @@ def most_sensitive_first(model: ModelProto, step: Step, cases: Sequence[Path], s
     model.graph.input.append(helper.make_tensor_value_info(SWITCH, TensorProto.INT64, []))
     onnx.save(model, scratch / "switched.onnx")
     session = open_session(scratch / "switched.onnx")
-    errors = dict.fromkeys(weights, 0.0)
+    errors, start = dict.fromkeys(weights, 0.0), time.process_time()
     for inputs in map(read_values, cases[:: math.ceil(len(cases) / MOST_CASES)]):
         exact = session.run(None, {**inputs, SWITCH: np.array(-1)})
         for name, number in numbers.items():
             errors[name] += sum(map(_error, session.run(None, {**inputs, SWITCH: np.array(number)}), exact))
+        if time.process_time() - start > ENOUGH_SECONDS:
+            break
     return sorted(errors, key=lambda name: -errors[name])
 
 

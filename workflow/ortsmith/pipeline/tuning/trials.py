@@ -1,8 +1,9 @@
 """Measuring candidates with the runner."""
 
-import math
 import statistics
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from ortsmith.evaluation.runner.options import SessionOptions
@@ -12,9 +13,9 @@ from ortsmith.pipeline.tuning.candidates import Candidates
 from ortsmith.plan.choices import Candidate
 from ortsmith.plan.manifest import ModelVerdict
 
-ROUNDS = 5
+ROUNDS = 4
 NS_PER_ROUND = 60e6
-FEWEST_RUNS, MOST_RUNS = 3, 500
+MOST_RUNS = 500
 # No noise makes up for this much, so such a candidate sits the later rounds out.
 HOPELESS = 1.5
 
@@ -27,7 +28,7 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
                 comparison.add_stored(cases.folder, case, recording.outputs(case))
         add_steps(runner.run, ort, cases.folder, comparison)
     except RunError as error:
-        return candidate.model_copy(update={"rejected": candidate.rejected or str(error)})
+        return candidate.model_copy(update={"rejected": str(error)})
     verdict = ModelVerdict(cases=cases.count, samples="given", limits="", outputs=comparison.checks)
     figures = {
         "max_error": verdict.max_error,
@@ -39,23 +40,39 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
     return candidate.model_copy(update=figures)
 
 
-def latencies(
-    orts: Mapping[int, Path], eligible: Collection[int], inputs: Path, runner: Runner, options: SessionOptions
-) -> dict[int, float]:
-    """In milliseconds, of those that run. They take turns, and each keeps its quietest round."""
+@dataclass(frozen=True)
+class Stopwatch:
+    """Candidates take turns, and each keeps its quietest round."""
 
-    def median(ort: Path, runs: int) -> float:
-        try:
-            with runner.run(Scenario(ort, [inputs], options=options, warmups=2, runs=runs)) as recording:
-                return statistics.median(recording.run_ns)
-        except RunError:
-            return math.inf
+    orts: Mapping[int, Path]
+    inputs: Path
+    runner: Runner
+    options: SessionOptions
+    best_ns: dict[int, float]
+    """Of those that run."""
 
-    best = {index: time for index, ort in orts.items() if (time := median(ort, FEWEST_RUNS)) < math.inf}
-    for number in range(ROUNDS):
-        leader = min((time for index, time in best.items() if index in eligible), default=0)
-        for index, time in best.items():
-            if not number or (index in eligible and time < HOPELESS * leader):
-                runs = min(MOST_RUNS, max(FEWEST_RUNS, round(NS_PER_ROUND / max(1, time))))
-                best[index] = min(time, median(orts[index], runs))
-    return {index: round(time / 1e6, 6) for index, time in best.items()}
+    def time_roughly(self, indices: Collection[int]) -> None:
+        self._round(index for index in indices if index in self.orts)
+        self._round(index for index in indices if index in self.best_ns)
+
+    def time_closely(self, indices: Collection[int]) -> None:
+        for _ in range(ROUNDS):
+            leader = min(self.best_ns[index] for index in indices)
+            if len(close := [index for index in indices if self.best_ns[index] < HOPELESS * leader]) > 1:
+                self._round(close)
+
+    def _round(self, indices: Iterable[int]) -> None:
+        for index in indices:
+            known = self.best_ns.get(index)
+            runs = min(MOST_RUNS, max(1, round(NS_PER_ROUND / max(1, known)))) if known else 1
+            scenario = Scenario(
+                self.orts[index],
+                [self.inputs],
+                options=self.options,
+                warmups=min(2, runs),
+                runs=runs,
+                keeps_outputs=False,
+            )
+            with suppress(RunError), self.runner.run(scenario) as recording:
+                time = statistics.median(recording.run_ns)
+                self.best_ns[index] = min(time, known or time)
