@@ -23,6 +23,8 @@ from support.conversions import plan_of
 from support.networks import TOLERANCE, dense, save_samples, with_an_outlier
 from support.shipments import SIZES
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 TARGET = TARGETS["linux-x86_64"]
 
 
@@ -49,10 +51,9 @@ def search(folder, source, own, host=None, optimize="auto", tolerance=TOLERANCE)
     samples = save_samples(folder / "samples", source)
     plan = plan_of(folder, {"m": {"path": source, "samples": samples, "tolerance": tolerance, "optimize": optimize}})
     contest = Contest(Candidates(plan.models["m"], plan, folder / "search"), TARGET)
-    while True:
-        choice = contest.choose(Runners(own, host, SIZES, RequiredOperators()))
-        if not contest.refine():
-            return choice
+    while not (choice := contest.choose(Runners(own, host, SIZES, RequiredOperators()))):
+        contest.refine()
+    return choice
 
 
 def named(choice, name):

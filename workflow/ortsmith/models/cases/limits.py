@@ -13,7 +13,9 @@ from ortsmith.plan.checks import Precision
 
 # Sigmoid and tanh are approximated to a few float32 steps at 1, however small their result is.
 NOISE_FLOOR = 5e-7
-BLOCK, LARGE = 2**14, 2**20
+# OpenBLAS spreads a longer dot product over threads, which wait for each other on a busy machine.
+BLOCK = 2**13
+LARGE = 2**20
 
 
 class Limit(Protocol):

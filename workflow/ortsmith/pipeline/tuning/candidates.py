@@ -155,8 +155,6 @@ class Candidates:
     def refinements(self, entry: CandidateFile, target: Target) -> Iterator[CandidateFile]:
         """Of one that is out of tolerance. It is balanced, and next its most sensitive nodes stay in float."""
         base, step = entry.steps[:-1], entry.steps[-1]
-        if not TRANSFORMS[step.name].ranks_nodes:
-            return
         if step.static_int8 and self._dynamic_suffices(target):
             return
         if (balanced := self.entry((*base, BALANCE, step), target)).ort:

@@ -14,6 +14,7 @@ from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.report.sizes import bytes_beyond, operator_name
 from ortsmith.evaluation.runner.options import options_for
 from ortsmith.evaluation.runner.runner import Runner
+from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.pipeline.requirements import Need, requirement_for
 from ortsmith.pipeline.tuning.candidates import CandidateFile, Candidates
 from ortsmith.pipeline.tuning.ranking import best_of, with_reason
@@ -54,8 +55,8 @@ class Contest:
     def needs(self, on_host: bool = False) -> list[Need]:
         return _needs(self._twins() if on_host else self._entries)
 
-    def choose(self, runners: Runners) -> Choice:
-        """Among the candidates so far."""
+    def choose(self, runners: Runners) -> Choice | None:
+        """None if a candidate is worth `refine` first."""
         candidates, plan, timer = self.candidates, self.candidates.plan, runners.host or runners.own
         assert timer
         is_local, hardware = isinstance(timer.device, LocalDevice), timer.device.hardware()
@@ -73,10 +74,12 @@ class Contest:
         self._note_times()
         for index in orts if self._is_light and not (runners.own and runners.host) else ():
             self._judge(index, runners)
-        self._winner(runners)
+        if not self._winner(runners):
+            return None
         stopwatch.time_closely([index for index, each in enumerate(self._scored) if not each.rejected])
         self._note_times()
-        winner = self._winner(runners)
+        if not (winner := self._winner(runners)):
+            return None
         return Choice(
             steps=winner.steps,
             key=choice_key(candidates.model, plan),
@@ -90,27 +93,24 @@ class Contest:
             candidates=tuple(with_reason(each, winner, candidates.objective) for each in self._scored),
         )
 
-    def refine(self) -> bool:
-        """Adds more accurate forms of a candidate that would win if it passed. False if there is none."""
-        objective = self.candidates.objective
-        winner = best_of(self._scored, objective)
-        assert winner
-        # A step that wins after one refinement gains little by another, from a slower start.
-        settled = winner.steps[-1].name if self._scored.index(winner) >= self._first_count else None
-        while True:
-            hopeful = {
-                index: each.model_copy(update={"rejected": None})
-                for index, each in enumerate(self._scored[: self._first_count])
-                if each.rejected and each.steps and index in self._judged - self._refined
-                if each.steps[-1].name != settled
-            }
-            best = best_of([*self._scored, *hopeful.values()], objective)
-            if (index := next((index for index, each in hopeful.items() if each is best), None)) is None:
-                return False
+    def refine(self) -> None:
+        """Adds more accurate forms of the candidate that would win if it passed."""
+        if (index := self._hopeful()) is not None:
             self._refined.add(index)
-            if more := [*map(self._buildable, self.candidates.refinements(self._entries[index], self._target))]:
-                self._entries += more
-                return True
+            self._entries += map(self._buildable, self.candidates.refinements(self._entries[index], self._target))
+
+    def _hopeful(self) -> int | None:
+        objective = self.candidates.objective
+        # A step that passes after one refinement gains little by another, from a slower start.
+        settled = {each.steps[-1].name for each in self._scored[self._first_count :] if not each.rejected}
+        hopeful = {
+            index: each.model_copy(update={"rejected": None})
+            for index, each in enumerate(self._scored[: self._first_count])
+            if each.rejected and each.steps and index in self._judged - self._refined
+            if TRANSFORMS[each.steps[-1].name].ranks_nodes and each.steps[-1].name not in settled
+        }
+        best = best_of([*self._scored, *hopeful.values()], objective)
+        return next((index for index, each in hopeful.items() if each is best), None)
 
     @property
     def _is_light(self) -> bool:
@@ -128,19 +128,19 @@ class Contest:
             rejected = each.rejected or (None if index in self._times else "it could not be timed")
             self._scored[index] = each.model_copy(update={"latency_ms": time, "rejected": rejected})
 
-    def _winner(self, runners: Runners) -> Candidate:
-        """Judges until the best that remains has passed."""
-        while (best := best_of(self._scored, self.candidates.objective)) and (
-            (index := self._scored.index(best)) not in self._judged
-        ):
+    def _winner(self, runners: Runners) -> Candidate | None:
+        """Judges until the best that remains has passed, or one that failed is worth refining."""
+        while self._hopeful() is None:
+            if (best := best_of(self._scored, self.candidates.objective)) is None:
+                self._judge(0, runners)  # one that could not be timed says why
+                raise OrtsmithError(
+                    f"{self.candidates.model.where}: no candidate passes, not even the model with no transform: "
+                    f"{self._scored[0].rejected}.\nIf that is acceptable, change the model's `tolerance`."
+                )
+            if (index := self._scored.index(best)) in self._judged:
+                return best
             self._judge(index, runners)
-        if best is None:
-            self._judge(0, runners)  # one that could not be timed says why
-            raise OrtsmithError(
-                f"{self.candidates.model.where}: no candidate passes, not even the model with no transform: "
-                f"{self._scored[0].rejected}.\nIf that is acceptable, change the model's `tolerance`."
-            )
-        return best
+        return None
 
     def _judge(self, index: int, runners: Runners) -> None:
         if index in self._judged:

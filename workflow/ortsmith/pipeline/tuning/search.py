@@ -21,12 +21,10 @@ def search(
     while waiting:
         with _runners(job, target, contests, scratch) as runners:
             choices = {contest: contest.choose(runners) for contest in waiting}
-        waiting = []
-        for contest, choice in choices.items():
-            if contest.refine():
-                waiting.append(contest)
-            else:
-                yield contest.candidates, choice
+        yield from ((contest.candidates, choice) for contest, choice in choices.items() if choice)
+        waiting = [contest for contest, choice in choices.items() if not choice]
+        for contest in waiting:
+            contest.refine()
 
 
 @contextmanager

@@ -26,7 +26,8 @@ def judged(candidate: Candidate, ort: Path, candidates: Candidates, runner: Runn
         with runner.run(Scenario(ort, cases.inputs)) as recording:
             for case in range(cases.count):
                 comparison.add_stored(cases.folder, case, recording.outputs(case))
-        add_steps(runner.run, ort, cases.folder, comparison)
+        if not comparison.is_lost:
+            add_steps(runner.run, ort, cases.folder, comparison)
     except RunError as error:
         return candidate.model_copy(update={"rejected": str(error)})
     verdict = ModelVerdict(cases=cases.count, samples="given", limits="", outputs=comparison.checks)
