@@ -13,9 +13,12 @@ from support.real import RealProject
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A module's tests stay in one process and in order, and so do all that share the default project."""
+    """A module's tests stay in one process and in order, and so do all that share the default project.
+
+    The workflow's tests share nothing, and one of their modules alone would take longer than half the fast suite.
+    """
     sharing = {item.path for item in items if "default_project" in item.fixturenames}
-    for item in items:
+    for item in (item for item in items if item.path.parent.name != "workflow"):
         item.add_marker(pytest.mark.xdist_group("default-project" if item.path in sharing else item.path.stem))
 
 

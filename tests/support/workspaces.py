@@ -44,6 +44,7 @@ class Workspace:
         self.own = {}
         """The text of each of the user's files in `results/`."""
         self.config = {"models": {}, "source": {"mirror": str(root / "mirror")}}
+        self.config["benchmark"] = {"threads": 1, "compare_with_stock": False}  # each trial starts Python
         self.environment = os.environ | {"ORTSMITH_CACHE": str(self.cache.root)}
         # Compiling Snakemake's modules would take most of each run.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)

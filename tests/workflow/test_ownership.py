@@ -83,7 +83,7 @@ def test_an_input_among_the_results_is_refused(workspace, results, setting):
         refuse_overwriting(results())
 
 
-def test_a_dry_run_shows_the_mending_and_changes_nothing(workspace):
+def test_a_dry_run_shows_the_mending_and_an_earlier_releases_ledgers_are_taken_over(workspace):
     workspace.put_model("m")
     workspace.build("all")
     (workspace.results / HOST / "required_operators.config").write_text("ai.onnx;14;Sin\n")
@@ -92,6 +92,15 @@ def test_a_dry_run_shows_the_mending_and_changes_nothing(workspace):
     assert before.items() <= tree_digests(workspace.results).items()
     assert "required_operators.config: edited after ortsmith wrote it" in workspace.run()
     workspace.assert_matches(*workspace.seed())
+
+    shutil.rmtree(workspace.results / ".work/ledgers")
+    for record in workspace.results.glob(".ortsmith/*.json"):
+        names = list(json.loads(record.read_text().splitlines()[0]))
+        record.write_text(json.dumps(names)) if record.stem in (HOST, "optimized") else record.unlink()
+    workspace.own[f"{HOST}/notes.txt"] = "mine"
+    files.write_text(workspace.results / HOST / "notes.txt", "mine")
+    workspace.build("all")
+    assert "Nothing to be done" in workspace.run()
 
 
 def test_a_large_model_is_stored_once_and_still_restored_after_an_edit(workspace):
@@ -107,19 +116,6 @@ def test_a_large_model_is_stored_once_and_still_restored_after_an_edit(workspace
         file.write(b"edited")
     assert "m.ort: edited after ortsmith wrote it" in workspace.run("build")
     assert shipped.read_bytes() == whole
-
-
-def test_results_whose_ledgers_are_of_an_earlier_release_are_taken_over(workspace):
-    workspace.put_model("m")
-    workspace.build("all")
-    shutil.rmtree(workspace.results / ".work/ledgers")
-    for record in workspace.results.glob(".ortsmith/*.json"):
-        names = list(json.loads(record.read_text().splitlines()[0]))
-        record.write_text(json.dumps(names)) if record.stem in (HOST, "optimized") else record.unlink()
-    workspace.own[f"{HOST}/notes.txt"] = "mine"
-    files.write_text(workspace.results / HOST / "notes.txt", "mine")
-    workspace.build("all")
-    assert "Nothing to be done" in workspace.run()
 
 
 def test_passwords_and_tokens_are_written_nowhere(workspace):

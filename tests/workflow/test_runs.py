@@ -31,6 +31,11 @@ def test_the_work_follows_the_change(workspace):
     workspace.run()
     assert workspace.printed.splitlines()[-1].startswith("Nothing to be done")
 
+    # The `ci` profile stays strict beside other settings, and after a lenient run.
+    strict = ("verify", "-n", "--profile", str(PROJECT / "profiles/ci"), "--config", "app_version=1")
+    assert "verify_target" in workspace.run(*strict)
+    assert "Nothing to be done" in workspace.run(*strict, "lowest_verdict=unverified")
+
     workspace.put_model("kept", weight=2)
     assert workspace.build() == ["convert_model", "publish_graphs", "merge_operators", "ship_target", "build"]
     assert not (workspace.results / "summary.json").exists()
@@ -106,7 +111,7 @@ def test_a_bad_model_stops_the_run_early_costs_no_result_and_is_named_last(works
     path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
     assert rules_in(workspace.run(succeeds=False)) == ["convert_model"]
     _, ending = workspace.printed.split("\nerror: ")
-    assert re.fullmatch(r"config/config.yaml:4: models.m.*git lfs pull.*\nLog: \S+\n", ending, re.DOTALL)
+    assert re.fullmatch(r"config/config.yaml:7: models.m.*git lfs pull.*\nLog: \S+\n", ending, re.DOTALL)
     assert workspace.public_files() == before
     summary = json.loads((workspace.results / "summary.json").read_text())
     assert (summary["targets"], summary["failed"]["unbuilt"], summary["failed"]["errors"]) == ({}, [HOST], [])
@@ -121,11 +126,3 @@ def test_a_bad_model_stops_the_run_early_costs_no_result_and_is_named_last(works
     path.write_bytes(good)
     assert rules_in(workspace.run()) == ["write_report", "all"]
     assert json.loads((workspace.results / "summary.json").read_text())["failed"] is None
-
-
-def test_the_ci_profile_stays_strict_beside_other_settings_and_after_a_lenient_run(workspace):
-    workspace.put_model("m")
-    workspace.build("verify")
-    strict = ("verify", "-n", "--profile", str(PROJECT / "profiles/ci"), "--config", "app_version=1")
-    assert "verify_target" in workspace.run(*strict)
-    assert "Nothing to be done" in workspace.run(*strict, "lowest_verdict=unverified")

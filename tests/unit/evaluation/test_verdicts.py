@@ -10,6 +10,8 @@ from ortsmith.models.proof import nodes
 from support.conversions import converted, floats, model
 from support.judging import verdict_of
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 HEAD = "g (float[n,99] x) => (float[n,99] y)"
 WEIGHTS = {"k": np.full(99, -1, np.float32), "ten": np.float32(10), "far": np.float32(5000), "one": np.float32(1)}
 WEIGHTS |= {"q": np.arange(4, dtype=np.int8), "s": np.float32(0.5), "u": np.uint8(128), "long": np.int64(300)}
@@ -43,7 +45,9 @@ def with_weights(text, **options):
     return model(text, **{name: value for name, value in WEIGHTS.items() if re.search(rf"\b{name}\b", text)}, **options)
 
 
-@pytest.mark.parametrize("name", HIDDEN)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.forks] * ("Random" in text)) for name, text in HIDDEN.items()]
+)
 def test_a_weight_that_is_2_percent_off_is_found_and_its_node_named(tmp_path, name):
     result = converted(tmp_path, with_weights(HIDDEN[name]))
     assert verdict_of(result).status == ("inconclusive" if name.startswith("all") else "passed")
@@ -109,9 +113,10 @@ def test_limits_follow_the_arithmetic_of_each_output(tmp_path):
             f"t = Tanh(x) m = ReduceMax <keepdims = 0> (t) c = Greater(m, ten) {branches('c')}",
             "no case reaches the `then_branch` of the If node that gives `y`. Give `samples`",
         ),
-        (
+        pytest.param(
             f"m = ReduceMax <keepdims = 0> (x) c = Greater(m, one) {branches('c', 'a = RandomNormalLike(x)')}",
             "has noise from a subgraph",
+            marks=pytest.mark.forks,
         ),
     ],
 )
@@ -138,6 +143,7 @@ def test_a_late_sample_settles_a_branch(tmp_path):
     assert (result.checks().coverage.branches, result.checks().coverage.reached_branches) == (2, 2)
 
 
+@pytest.mark.forks
 def test_a_length_that_noise_decides_passes(tmp_path):
     text = "g (float[999] x) => (int64[1,n] y) { r = RandomNormalLike(x) b = Greater(r, x) y = NonZero(b) }"
     verdict = verdict_of(converted(tmp_path, model(text)))
@@ -145,6 +151,7 @@ def test_a_length_that_noise_decides_passes(tmp_path):
 
 
 @pytest.mark.parametrize(("tolerance", "status"), [({"atol": 0}, "failed"), ({"min_cosine": 0.99}, "passed")])
+@pytest.mark.forks
 def test_noise_does_not_excuse_a_lossy_step(tmp_path, tolerance, status):
     np.savez(tmp_path / "s.npz", x=floats(1, 256))
     text = """g (float[1,256] x) => (float[1,256] y) {

@@ -9,6 +9,8 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.models.ort.ort_file import read_ort_file
 from support.conversions import converted, floats, model, save
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 SOURCE = model(
     """g (float[1,2] x, bool c) => (float[1,2] y) {
         m = MatMul(x, w)
@@ -43,6 +45,7 @@ def test_a_damaged_ort_file(tmp_path):
     assert count_refusals(path, lambda: read_ort_file(path).required.text, 7 * ROUNDS)
 
 
+@pytest.mark.forks
 def test_a_damaged_model(tmp_path):
     path = save(SOURCE, tmp_path / "m.onnx")
     assert count_refusals(path, lambda: converted(tmp_path, path))

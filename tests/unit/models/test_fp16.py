@@ -10,6 +10,8 @@ from ortsmith.models.transforms.weights import Fp16
 from support.conversions import converted, floats, model
 from support.networks import TOLERANCE, weights
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 HEAD = "g (float[1, 1, t] x) => (float[1, 32, u] y) { c = Conv<pads = [1, 1]>(x, w)  s = Shape<start = 2>(c)"
 RESIZE = "l = Cast<to = 7>(m)  size = Concat<axis = 0>(nc, l)  y = Resize(c, , , size) }"
 CONSTANTS = {"w": weights(32, 1, 3), "k": np.float32(1.1), "nc": np.array([1, 32]), "two": np.array(2)}

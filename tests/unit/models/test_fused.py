@@ -15,7 +15,7 @@ from ortsmith.plan.operators.required import OWN, OWN_OPERATORS
 from support.conversions import BOTH, Converted, converted, floats, model, plan_of
 from support.networks import dense, lossy
 
-pytestmark = pytest.mark.own_kernels
+pytestmark = [pytest.mark.own_kernels, pytest.mark.usefixtures("unforked")]
 
 MOBILE = """g (float[n, 16, 6, 6] x) => (float[n, 32, 6, 6] y) {
     c = Conv(x, w)  s = Mul(c, half)  t = Add(s, three)  u = Clip(t, zero, six)  v = Mul(s, u)  h = Div(v, six)

@@ -13,6 +13,8 @@ from support.conversions import converted, model, plan_of
 from support.judging import verdict_of
 from support.networks import convolutional, dense, save_samples, weights
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 # Like a language model's: a large common offset, which is all that a cosine sees.
 LOGITS = np.array([[-100, -101, -105, -110]], np.float32)
 SWAPPED = LOGITS[:, [1, 0, 2, 3]]

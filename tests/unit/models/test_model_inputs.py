@@ -8,6 +8,8 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.models.cases import reference, samples
 from support.conversions import converted, floats, model
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 ML = ', "ai.onnx.ml": 3'
 TWO_INPUTS = "g (float[N,2] audio, int32[N] ids) => (float[N,2] y, int32[N] z) { y = Neg(audio)\n z = Neg(ids) }"
 GOOD = {"audio": floats(3, 2), "ids": np.arange(3, dtype=np.int32)}
@@ -51,6 +53,7 @@ def test_sequences_are_generated(tmp_path):
     np.testing.assert_array_equal(result.expected()["y"], np.concatenate(result.inputs()["xs"]))
 
 
+@pytest.mark.forks
 def test_inputs_avoid_nan_outputs_and_division_by_zero(tmp_path):
     text = "g (float[99] x, int32[99] n) => (float[99] y, int32[99] z) { y = Log(x)\n z = Div(n, n) }"
     result = converted(tmp_path, model(text))
@@ -153,6 +156,7 @@ def test_an_empty_sequence_is_refused_before_the_build(tmp_path):
         converted(tmp_path, source, samples=tmp_path / "s.npz")
 
 
+@pytest.mark.forks
 def test_a_loop_that_never_ends_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(reference, "GENERATED_SECONDS", 0.2)
     text = """g (float[1] x, bool c) => (float[1] y) { y = Loop(, c, x) <body = b (int64 i, bool k, float[1] v)
@@ -161,6 +165,7 @@ def test_a_loop_that_never_ends_is_stopped(tmp_path, monkeypatch):
         converted(tmp_path, model(text))
 
 
+@pytest.mark.forks
 def test_an_integer_division_by_zero_is_named(tmp_path):
     text = "g (int64[4] x) => (int64[4] y) { z = Sub(x, x) y = Div(x, z) }"
     with pytest.raises(OrtsmithError, match=r"(?s)models\.m: .*division by zero.*`samples`"):

@@ -9,6 +9,8 @@ from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.ort import faults
 from support.conversions import Converted, converted, floats, model, plan_of
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 POOL = "g (float[1,1,4,4] x) => (float[1,1,?,?] y) {{ q = Pad(x, p) y = {} }}"
 PADS = np.array([0, 0, 0, 0, 0, 0, 1, 1])
 FAULTY = {

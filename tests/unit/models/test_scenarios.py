@@ -10,6 +10,8 @@ from ortsmith.plan.scenarios import Scenarios, describe_inputs
 from support.conversions import converted, model, plan_of
 from support.stateful import decoder
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 CACHE = "past_key_values.0.key"
 
 

@@ -18,6 +18,8 @@ from support.conversions import converted
 from support.judging import verdict_of
 from support.stateful import accumulator, decoder
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 CACHE = "past_key_values.0.key"
 FEED = {"feed": {"next": "h"}}
 

@@ -9,6 +9,8 @@ from ortsmith.models.cases.limits import cosine
 from support.conversions import BOTH, converted, floats, model
 from support.networks import TOLERANCE, convolutional, dense, in_constant_nodes, lossy, save_samples, weights
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 X86, ARM = BOTH
 TWO_HEADS = """g (float[n, 4] x, float[n, 4] z) => (float[n, 4] y, float[n, 4] extra) {
     y = Relu(x)  t = Tanh(x)  extra = Mul(t, z) }"""

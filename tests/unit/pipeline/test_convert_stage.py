@@ -12,6 +12,8 @@ from ortsmith.plan.results import Results
 from support.conversions import BOTH, Converted, converted, floats, model, plan_of, save
 from support.networks import dense, lossy
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 RUNTIME = {"style": "Runtime"}
 
 
@@ -176,6 +178,7 @@ def test_converting_twice_gives_the_same_operators_and_cases(tmp_path):
     assert first.files.expected(2).read_bytes() == second.files.expected(2).read_bytes()
 
 
+@pytest.mark.forks
 def test_only_outputs_that_depend_on_chance_are_marked(tmp_path):
     text = """g (bool c, float[2] x)
         => (float[2] sure, float[2] noisy, float[2] branch, float[2] called, float[2] kept) {

@@ -12,6 +12,8 @@ from ortsmith.pipeline.stages.build import restore
 from ortsmith.plan.results import Results
 from support.workspaces import HOST, OTHER, Workspace
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):

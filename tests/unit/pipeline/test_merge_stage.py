@@ -13,6 +13,8 @@ from ortsmith.plan.requirement import Features
 from ortsmith.plan.results import Results
 from support.conversions import BOTH, floats, merged, model, plan_of
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 X86 = "linux-x86_64"
 LANGID = PROJECT / "models" / "langid.onnx"
 
