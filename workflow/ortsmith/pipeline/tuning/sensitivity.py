@@ -10,6 +10,7 @@ import onnx
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from ortsmith.config.optimize import Step
+from ortsmith.models.cases.limits import blocks
 from ortsmith.models.cases.values import Value, read_values
 from ortsmith.models.graph.protos import all_graphs
 from ortsmith.models.graph.sessions import open_session
@@ -117,5 +118,5 @@ def _error(actual: Value, exact: Value) -> float:
     if exact.dtype.kind != "f":
         return float(np.mean(actual != exact))
     with np.errstate(all="ignore"):
-        wide = exact.astype(np.float64)
-        return float(np.nan_to_num(np.square(actual - wide).sum() / np.square(wide).sum(), posinf=1))
+        parts = [(np.square(a - b).sum(), b @ b) for a, b in blocks(actual.ravel(), exact.ravel())]
+        return float(np.nan_to_num(np.divide(*np.sum(parts, 0)), posinf=1))
