@@ -125,6 +125,22 @@ def test_dynamic_int8_reaches_products_in_branches(tmp_path):
     assert_close_but_changed(result)
 
 
+@pytest.mark.parametrize("opset", [11, 18])
+def test_balance_keeps_what_sets_a_vocabularys_words_apart(tmp_path, opset):
+    text = "g (int64[1, s] x) => (float[1, s, 300] y) { e = Gather(table, x)  t = Sin(e)  y = MatMul(t, head) }"
+    table = weights(300, 64) + 20 * weights(64, seed=1)
+    source, samples = model(text, opset, table=table, head=table.T), tmp_path / "x.npy"
+    np.save(samples, np.arange(300)[None])
+
+    def error(*steps):
+        result = converted(tmp_path, source, samples=samples, tolerance=TOLERANCE, optimize=steps)
+        return (outputs(result)["y"] - result.expected()["y"]).std(-1).mean(), shrinkage(result)
+
+    assert error("balance")[0] < 1e-4
+    (plain, _), (balanced, share) = error("dynamic_int8"), error("balance", "dynamic_int8")
+    assert balanced < plain / 20 and share < 0.25
+
+
 def test_int4_takes_sizes_that_fill_no_block(tmp_path):
     assert_close_but_changed(lossy(tmp_path, dense(75), "weights_int4"))
 

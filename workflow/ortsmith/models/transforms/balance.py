@@ -3,6 +3,9 @@
 A few channels of a transformer's activations are far larger than the rest, and mostly constant. They decide the range,
 and leave the others a few steps. `x @ W` becomes `((x - mean) / s) @ (s * W) + mean @ W`, with a mean and an `s` for
 each channel. `s` is the root of the deviation, which shares the spread between activations and weights.
+
+The columns of a vocabulary's matrix have much in common, which takes steps from what sets them apart. That part is
+taken out of the weight, and its product with the input is added to every result.
 """
 
 from collections import defaultdict
@@ -16,12 +19,21 @@ from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from ortsmith.models.cases.values import read_values
 from ortsmith.models.graph.sessions import open_session
 from ortsmith.models.graph.weights import insert_around
-from ortsmith.models.transforms.graphs import NoEffect, add_constant, prune_all, weighted_nodes
+from ortsmith.models.transforms.graphs import (
+    AXES_AS_INPUT_OPSET,
+    NoEffect,
+    add_constant,
+    opset_of,
+    prune_all,
+    weighted_nodes,
+)
 from ortsmith.models.transforms.transform import Context, Transform
 from ortsmith.models.transforms.weights import split_gemms, tied_lookups
 
 # A channel that hardly moves in the samples may move in use.
 LEAST_DEVIATION = 0.05
+# Of the weight's sum of squares. Among a few columns, chance alone gives that much.
+LEAST_COMMON, FEWEST_COLUMNS = 0.1, 64
 
 
 class Balance(Transform):
@@ -43,6 +55,9 @@ class Balance(Transform):
             spread = np.maximum(deviation, LEAST_DEVIATION * (np.median(deviation) or 1))
             scales, matrix = np.sqrt(spread).astype(np.float32), numpy_helper.to_array(weights[name])
             parts = {"mean": mean, "inverse": 1 / scales, "weight": matrix * scales[:, None], "bias": mean @ matrix}
+            if (common := _common_column(parts["weight"])) is not None:
+                parts["weight"] -= common[:, None]
+                parts["common"] = common
             made = {part: add_constant(graph, f"{name}/balanced/{part}", x) for part, x in parts.items()}
             for node in products[name]:
                 own, source, result = f"{node.output[0]}/balanced", node.input[0], node.output[0]
@@ -51,16 +66,40 @@ class Balance(Transform):
                     helper.make_node("Sub", [source, made["mean"]], [f"{own}/centered"]),
                     helper.make_node("Mul", [f"{own}/centered", made["inverse"]], [f"{own}/input"]),
                 ]
-                insert_around(graph, node, before, [helper.make_node("Add", [own, made["bias"]], [result])])
+                after = [helper.make_node("Add", [own, made["bias"]], [result])]
+                if "common" in made:
+                    after[0].output[0] = f"{own}/biased"
+                    after.append(helper.make_node("Mul", [f"{own}/input", made["common"]], [f"{own}/terms"]))
+                    after.append(_row_sums(model, f"{own}/terms", f"{own}/common"))
+                    after.append(helper.make_node("Add", [f"{own}/biased", f"{own}/common"], [result]))
+                insert_around(graph, node, before, after)
             # A tied table is scaled alike, so that one copy still serves both.
             if lookups := [(owner, node) for owner, node, twin in tied if twin.name == name]:
                 table = add_constant(graph, f"{name}/balanced/table", parts["weight"].T)
                 for owner, node in lookups:
                     own, result = f"{node.output[0]}/balanced", node.output[0]
                     node.input[0], node.output[0] = table, own
-                    insert_around(owner, node, [], [helper.make_node("Mul", [own, made["inverse"]], [result])])
+                    after = [helper.make_node("Mul", [own, made["inverse"]], [result])]
+                    if "common" in made:
+                        after[0].input[0] = f"{own}/whole"
+                        after.insert(0, helper.make_node("Add", [own, made["common"]], [f"{own}/whole"]))
+                    insert_around(owner, node, [], after)
         prune_all(model)
         return model
+
+
+def _common_column(matrix: NDArray[Any]) -> NDArray[Any] | None:
+    common, columns = matrix.mean(1), matrix.shape[1]
+    is_large = columns * (common @ common) > LEAST_COMMON * np.vdot(matrix, matrix)
+    return common if is_large and columns >= FEWEST_COLUMNS else None
+
+
+def _row_sums(model: ModelProto, source: str, result: str) -> NodeProto:
+    if opset_of(model) < AXES_AS_INPUT_OPSET:
+        return helper.make_node("ReduceSum", [source], [result], axes=[-1])
+    return helper.make_node(
+        "ReduceSum", [source, add_constant(model.graph, f"{result}/axis", np.array([-1]))], [result]
+    )
 
 
 def _statistics(
