@@ -27,12 +27,12 @@ def apply_patches(patches: Sequence[Path], planned: Sequence[str], root: Path, p
     if patch_digests(patches) != tuple(planned):
         raise changed_during_run("source.patches")
     for path in patches:
-        with tempfile.NamedTemporaryFile() as kept:
-            kept.write(_for_kept_files(path))
-            kept.flush()
+        with tempfile.TemporaryDirectory(prefix="ortsmith-") as scratch:
+            kept = Path(scratch, "kept.patch")
+            kept.write_bytes(_for_kept_files(path))  # and closed, or Windows would let no other program open it
             exactly = ["--force", "--fuzz=0", "--no-backup-if-mismatch", "--reject-file=-"]
             processes.run(
-                [program, *exactly, "-p1", "--input", kept.name],
+                [program, *exactly, "-p1", "--input", kept],
                 f"source.patches: {path} does not apply. Make it with `git diff` in a checkout of this version",
                 cwd=root,
             )

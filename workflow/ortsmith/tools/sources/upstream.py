@@ -107,7 +107,8 @@ def add_dependencies(source: SourceSettings, root: Path, protoc: Path, cache: Ca
         # CMake checks the digests again, and has no setting that overrides them.
         lines = [f"{entry.name};{entry.url};{entry.sha1}\n" for entry in listed.values()]
         (root / tree.DEPS).write_text("".join(lines), encoding="utf-8")
-    record = mirror_dependencies(NEEDED, source, root, cache)
+    needed = (*NEEDED, "microsoft_wil") if host.system() == "windows" else NEEDED
+    record = mirror_dependencies(needed, source, root, cache)
     archives.unpack(_fetch_dependency(listed[compiler], source, cache), protoc, compiler)
     host.program(protoc / "bin/protoc").chmod(0o755)
     return record | {compiler: f"sha1:{listed[compiler].sha1}"}
