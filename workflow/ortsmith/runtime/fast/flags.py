@@ -50,7 +50,7 @@ def link(target: Target) -> tuple[str, ...]:
 
 
 def is_hot(unit: Unit) -> bool:
-    return unit.component in HOT_COMPONENTS and not unit.reduced_name
+    return unit.component.removeprefix("xnnpack-") in HOT_COMPONENTS and not unit.reduced_name
 
 
 def optimization(unit: Unit, settings: BuildSettings) -> tuple[str, ...]:

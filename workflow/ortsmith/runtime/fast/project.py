@@ -18,6 +18,7 @@ from ortsmith.plan.requirement import OPERATORS, Features
 from ortsmith.runtime import buildpy
 from ortsmith.runtime.edits.edit import read_source
 from ortsmith.runtime.edits.own_kernels import ADAPTER
+from ortsmith.runtime.fast.generated import generate
 from ortsmith.runtime.reducer import GENERATED
 from ortsmith.runtime.request import BuildRequest, UnsupportedTree
 from ortsmith.tools.platforms.toolchain import Toolchain
@@ -145,8 +146,7 @@ def _read(request: BuildRequest, build: Path) -> Project:
     generated = [path for path in (*scripts, *(unit.source for unit in units)) if not path.exists()]
     if lost := [path for path in generated if not path.is_relative_to(build)]:
         raise UnsupportedTree(f"its CMake files name {lost[0].name}, which is missing")
-    if generated:
-        ninja(*(str(path.relative_to(build)) for path in generated))
+    generate((str(path.relative_to(build)) for path in generated), build, ninja, request.environment)
     exports = _EXPORT.findall(scripts[0].read_text()) if scripts else [_WASM_ENTRY]
     # Every cut of a source relies on it: what was needed after all must fail the link.
     strict = ("-Wl,--no-undefined",) if target.is_elf else ()
