@@ -73,6 +73,7 @@ MODELS = {
     "`F` calls itself": model(NEG.replace("Neg", "my.F") + RECURSIVE, imports=', "my": 1'),
     'IR version 11 .*Set `onnxruntime` to "1.23.2"': model(NEG, ir=11),
     'opset 24, .*Set `onnxruntime` to "1.24.1"': model(NEG, opset=24),
+    'opset 26, .*Set `onnxruntime` to "1.25.1"': model(NEG, opset=26),
     "a release after": model(NEG, opset=99),
     "ai.onnx.ml.*newer release": model(NEG, imports=', "ai.onnx.ml": 9'),
     "`x` has an optional type": model("g (optional(float[2]) x) => (bool y) { y = OptionalHasElement(x) }"),

@@ -85,6 +85,8 @@ def ensure_sources(plan: Plan) -> Sources:
         protoc = host.program(folder.protoc / "bin/protoc")
         # Without a patch program, CMake skips ONNX Runtime's patches and says nothing.
         defines = {"Patch_EXECUTABLE": str(_patch(plan))}
+        if asked := upstream.switched_on(plan.config.build.cmake_defines):
+            record |= upstream.mirror_dependencies(asked, plan.config.source, folder.root, plan.cache)
     defines |= OWN_DEPENDENCIES | {"ONNX_CUSTOM_PROTOC_EXECUTABLE": str(protoc)}
     for name in plan.config.build.accelerators:
         if not (group := PROVIDERS[name].dependencies):

@@ -1,7 +1,7 @@
 """The upstream origin: the release archive, and the archives that its `cmake/deps.txt` names."""
 
 import platform
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ NEEDED = (
     *("abseil_cpp", "date", "eigen", "flatbuffers", "json", "microsoft_gsl", "mp11", "onnx", "protobuf"),
     *("pytorch_cpuinfo", "re2", "safeint", "utf8_range"),
 )
+# What CMake downloads only if one of these is set in `build.cmake_defines`.
+BY_OPTION = {"onnxruntime_USE_KLEIDIAI": "kleidiai", "onnxruntime_USE_QMX_KLEIDIAI_COEXIST": "kleidiai-qmx"}
 PROTOC = {"x86_64": "protoc_linux_x64", "aarch64": "protoc_linux_aarch64"}
 OTHER_PROTOC = {"macos": "protoc_mac_universal", "windows": "protoc_win64"}
 
@@ -123,6 +125,12 @@ def _corrected(dependency: Dependency, source: SourceSettings, cache: Cache) -> 
             _fetch_dependency(dependency, source, cache)
             return dependency
     return MOVED[dependency.url]
+
+
+def switched_on(defines: Mapping[str, str]) -> list[str]:
+    """The dependencies that the user's CMake options ask for."""
+    false = ("", "0", "OFF", "NO", "N", "FALSE", "IGNORE", "NOTFOUND")
+    return [name for option, name in BY_OPTION.items() if defines.get(option, "").upper() not in false]
 
 
 def mirror_dependencies(names: Iterable[str], source: SourceSettings, root: Path, cache: Cache) -> dict[str, str]:
