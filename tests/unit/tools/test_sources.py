@@ -7,7 +7,7 @@ from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.base.keys import file_digest, tree_digests
 from ortsmith.config.schema import Config
-from ortsmith.runtime.buildpy import opt_outs
+from ortsmith.runtime.buildpy import OPT_OUTS, known_to
 from ortsmith.tools.sources import identity, prepare, upstream
 from ortsmith.tools.sources.identity import plan_source
 from ortsmith.tools.sources.prepare import ensure_sources, is_fetched
@@ -32,7 +32,7 @@ def mirror(tmp_path):
 def release(mirror):
     """Fills the mirror, and returns the files of its ONNX Runtime."""
     lines = ["# name;url;sha1", f"cutlass;https://github.com/only/for-cuda.zip;{'0' * 40}"]
-    for name in ("eigen", "onnx", *upstream.PROTOC.values()):
+    for name in ("eigen", "onnx", "kleidiai", *upstream.PROTOC.values()):
         archive = write_zip(mirror / f"github.com/{name}/v1.zip", {"bin/protoc": name})
         lines.append(f"{name};https://github.com/{name}/v1.zip;{file_digest(archive, 'sha1')}")
     tree = {"VERSION_NUMBER": f"{VERSION}\n", "cmake/deps.txt": "\r\n".join(lines), "onnxruntime/core/a.cc": "a"}
@@ -70,6 +70,15 @@ def test_upstream_is_fetched_once_and_then_works_offline(cache, mirror, release)
     assert (sources.record["origin"], sources.record["onnxruntime"]) == ("upstream", f"sha256:{digest}")
     assert "/" not in str(sources.record)
     assert digest in plan.lock_file.path.read_text()
+
+
+@pytest.mark.parametrize(("value", "is_used"), [("ON", True), ("off", False)])
+def test_a_dependency_behind_a_cmake_option_comes_through_the_mirror(cache, mirror, release, value, is_used):
+    build = {"cmake_defines": {"onnxruntime_USE_KLEIDIAI": value}}
+    sources = ensure_sources(
+        plan_without_models(cache, onnxruntime=VERSION, source={"mirror": str(mirror)}, build=build)
+    )
+    assert (sources.root / "mirror/github.com/kleidiai/v1.zip").exists() == ("kleidiai" in sources.record) == is_used
 
 
 def test_a_damaged_tree_is_unpacked_again_in_the_same_place(cache, mirror, release):
@@ -204,6 +213,6 @@ def test_debian_refuses_what_it_cannot_honour():
 def test_what_a_newer_release_turns_on_is_turned_off(tmp_path):
     (tmp_path / "tools/ci_build").mkdir(parents=True)
     (tmp_path / "tools/ci_build/build.py").write_text('parser.add_argument("--use_telemetry")')
-    assert opt_outs(tmp_path) == []
+    assert known_to(tmp_path, OPT_OUTS) == []
     (tmp_path / "tools/ci_build/build_args.py").write_text('add_argument("--no_telemetry", "--no_kleidiai")')
-    assert opt_outs(tmp_path) == ["--no_kleidiai", "--no_telemetry"]
+    assert known_to(tmp_path, OPT_OUTS) == ["--no_kleidiai", "--no_telemetry"]

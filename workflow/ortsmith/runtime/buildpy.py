@@ -1,5 +1,6 @@
 """The arguments of ONNX Runtime's `build.py`. Both engines configure through it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from ortsmith.base import host
@@ -16,10 +17,10 @@ PARSERS = ("tools/ci_build/build.py", "tools/ci_build/build_args.py")
 SCRIPT = "tools/ci_build/build.py"
 
 
-def opt_outs(root: Path) -> list[str]:
-    """The switches that this tree knows."""
+def known_to(root: Path, words: Iterable[str]) -> list[str]:
+    """Those switches and choices that this tree's `build.py` has."""
     text = b"".join((root / name).read_bytes() for name in PARSERS if (root / name).is_file())
-    return [switch for switch in OPT_OUTS if f'"{switch}"'.encode() in text]
+    return [word for word in words if f'"{word}"'.encode() in text]
 
 
 def feature_flags(request: BuildRequest, features: Features) -> list[str]:
@@ -34,6 +35,8 @@ def feature_flags(request: BuildRequest, features: Features) -> list[str]:
     flags += [flag for name in features.providers for flag in PROVIDERS[name].flags]
     types = {"float8": features.float8, "optional": features.optional, "sparsetensor": features.sparse}
     unused = [name for name, needed in types.items() if not needed]
+    if not features.float8:  # no kernel for the CPU takes float4, so it is kept only beside its larger relative
+        unused += known_to(request.sources.root, ["float4"])
     return [*flags, *(["--disable_types", *unused] if unused else [])]
 
 
@@ -59,7 +62,7 @@ def command(request: BuildRequest, features: Features, root: Path, operators: Pa
         *(flag for name in features.providers for flag in PROVIDERS[name].path_flags(request.settings)),
         *("--include_ops_by_config", str(operators), "--target", request.toolchain.cmake_target),
         *("--skip_tests", "--skip_submodule_sync", *as_root, "--compile_no_warning_as_error"),
-        *opt_outs(request.sources.root),
+        *known_to(request.sources.root, OPT_OUTS),
         *("--cmake_generator", request.toolchain.generator, "--cmake_path", cmake, "--ctest_path", ctest),
         *("--path_to_protoc_exe", str(request.sources.protoc)),
         *("--cmake_extra_defines", *(f"{name}={value}" for name, value in defines.items())),
