@@ -13,6 +13,7 @@ from ortsmith.config.targets import TARGETS
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.models.cases.values import read_values
 from ortsmith.models.ort.ort_file import read_ort_file
+from ortsmith.models.transforms import int8
 from ortsmith.pipeline.tuning.candidates import Candidates
 from ortsmith.pipeline.tuning.contest import Contest, Runners
 from ortsmith.pipeline.tuning.ranking import best_of
@@ -20,7 +21,7 @@ from ortsmith.pipeline.tuning.sensitivity import fewest
 from ortsmith.plan.choices import Candidate
 from ortsmith.plan.operators.required import RequiredOperators
 from support.conversions import plan_of
-from support.networks import TOLERANCE, dense, save_samples, with_an_outlier
+from support.networks import TOLERANCE, convolutional, dense, save_samples, with_an_outlier
 from support.shipments import SIZES
 
 pytestmark = pytest.mark.usefixtures("unforked")
@@ -100,6 +101,13 @@ def test_a_slow_models_losers_are_timed_and_not_judged(tmp_path):
     assert [step.name for step in choice.steps] == ["dynamic_int8"] and named(choice, "dynamic_int8").cosine > 0.99
     assert "cosine similarity is -0.9" in named(choice, "static_int8").rejected
     assert (named(choice, "weights_int4").latency_ms, named(choice, "weights_int4").cosine) == (400, None)
+
+
+@pytest.mark.parametrize(("source", "is_tried"), [(dense(), False), (convolutional(), True)])
+def test_a_large_model_is_calibrated_only_for_its_convolutions(tmp_path, monkeypatch, source, is_tried):
+    monkeypatch.setattr(int8, "QUICKLY_CALIBRATED", 1000)
+    choice = search(tmp_path, source, WheelRunner())
+    assert any(step.static_int8 for each in choice.candidates for step in each.steps) == is_tried
 
 
 def test_no_tolerance_means_no_loss(tmp_path):

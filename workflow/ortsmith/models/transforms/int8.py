@@ -1,5 +1,6 @@
 """Computing with 8-bit integers, through ONNX Runtime's quantizer."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -36,7 +37,8 @@ from ortsmith.models.transforms.weights import (
 
 DYNAMIC = (*COMPUTED_IN_8_BITS, *STORED_ONLY)
 STATIC = ("MatMul", "Gemm", "Conv", "Gather")
-QUICKLY_CALIBRATED = 2**25
+QUICKLY_CALIBRATED = 2**24
+PRODUCTS_FOR_A_CONVOLUTION = 8
 
 
 class _Int8(Transform):
@@ -147,9 +149,14 @@ class StaticInt8(_Int8):
         return model
 
     def candidate(self, objective: Objective, file: OnnxFile) -> optimize.StaticInt8 | None:
-        """Without convolutions, fixed ranges gain little over dynamic ones, and a large model is slow to calibrate."""
-        has_convolutions = any(node.op_type == "Conv" for node in all_nodes(file.model))
-        return optimize.StaticInt8() if has_convolutions or file.bytes <= QUICKLY_CALIBRATED else None
+        """A large model is slow to calibrate."""
+        return optimize.StaticInt8() if is_convolutional(file) or file.bytes <= QUICKLY_CALIBRATED else None
+
+
+def is_convolutional(file: OnnxFile) -> bool:
+    """Else fixed ranges gain little over dynamic ones. A transformer may start with a few convolutions."""
+    counts = Counter(node.op_type for node in all_nodes(file.model))
+    return PRODUCTS_FOR_A_CONVOLUTION * counts["Conv"] > counts["MatMul"] + counts["Gemm"]
 
 
 class _Reader:

@@ -20,7 +20,6 @@ from ortsmith.models.cases.rollouts import repeat_rollouts
 from ortsmith.models.cases.runs import Wheel
 from ortsmith.models.cases.store import Cases
 from ortsmith.models.cases.values import read_values
-from ortsmith.models.graph.protos import all_nodes
 from ortsmith.models.graph.sessions import reason
 from ortsmith.models.origin.fetch import model_file
 from ortsmith.models.ort.graph import opened
@@ -30,6 +29,7 @@ from ortsmith.models.proof.arithmetic import NONE, Trait, precision_of, traits_o
 from ortsmith.models.proof.noise import seeded
 from ortsmith.models.transformed import check_narrowed, write_transformed
 from ortsmith.models.transforms.graphs import NoEffect, StepError
+from ortsmith.models.transforms.int8 import is_convolutional
 from ortsmith.models.transforms.registry import TRANSFORMS
 from ortsmith.models.transforms.step_runner import StepRunner
 from ortsmith.pipeline.tuning.sensitivity import fewest, most_sensitive_first
@@ -172,8 +172,7 @@ class Candidates:
             yield self._with_objection(keeping(count))
 
     def _dynamic_suffices(self, target: Target) -> bool:
-        """Fixed ranges gain little over it without convolutions, and each further try is slow."""
-        if any(node.op_type == "Conv" for node in all_nodes(self.prepared.file.model)):
+        if is_convolutional(self.prepared.file):
             return False
         dynamic = (each for each in self._entries.values() if each.steps and each.steps[-1].dynamic_int8)
         return any(each is self.entry(each.steps, target) and self._is_promising(each) for each in list(dynamic))
