@@ -1,5 +1,6 @@
 """One change to ONNX Runtime's text, and applying some to a tree, which itself is never written to."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,6 +55,19 @@ def apply_edits(edits: Iterable[Edit], root: Path, requirement: Requirement, tex
 def plain(change: Callable[[str], str]) -> Callable[[str, Requirement], str | None]:
     """For a change that is the same in every build, and that leaves an unexpected text as it is."""
     return lambda text, _: None if (changed := change(text)) == text else changed
+
+
+def replacing(*pairs: tuple[str, str]) -> Callable[[str, Requirement], str | None]:
+    """Each pattern must match. None may change the number of lines."""
+
+    def change(text: str, _: Requirement) -> str | None:
+        for pattern, replacement in pairs:
+            text, count = re.subn(pattern, replacement, text)
+            if not count:
+                return None
+        return text
+
+    return change
 
 
 def read_source(path: Path) -> str:

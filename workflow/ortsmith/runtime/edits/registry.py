@@ -11,6 +11,7 @@ from ortsmith.runtime.edits import (
     own_kernels,
     registrations,
     set_up,
+    weight_files,
     wide_kernels,
 )
 
@@ -26,6 +27,7 @@ EDITS = (
     fixes.LATE_THREADS,
     in_place.WEIGHTS_IN_PLACE,
     *newer.NEWER,
+    weight_files.WEIGHT_FILES,
     headers.KERNEL_GATE,
     headers.PER_SOURCE_TYPES,
     dispatch.DISPATCH,

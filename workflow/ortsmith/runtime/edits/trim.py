@@ -1,27 +1,13 @@
 """What `build.trim` takes out."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from ortsmith.config.build import Trim
-from ortsmith.plan.requirement import Requirement
-from ortsmith.runtime.edits.edit import Edit, plain, snippet
+from ortsmith.runtime.edits.edit import Edit, plain, replacing, snippet
 
 SESSION = "onnxruntime/core/session/inference_session.cc"
 _ENTRY = re.compile(r"^( +)&OrtApis::(\w+),", re.MULTILINE)
-
-
-def _replacing(*pairs: tuple[str, str]) -> Callable[[str, Requirement], str | None]:
-    """Each pattern must match. None may change the number of lines."""
-
-    def change(text: str, _: Requirement) -> str | None:
-        for pattern, replacement in pairs:
-            text, count = re.subn(pattern, replacement, text)
-            if not count:
-                return None
-        return text
-
-    return change
 
 
 def _refusing(condition: str, part: Trim) -> str:
@@ -42,7 +28,7 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
         Edit(
             "trim logging",
             "include/onnxruntime/core/common/logging/logging.h",
-            _replacing((_LOG_FILTER, "return false;"), (r"logging_manager_->Log\(id_, message\);", "")),
+            replacing((_LOG_FILTER, "return false;"), (r"logging_manager_->Log\(id_, message\);", "")),
         ),
     ),
     "messages": (Edit("trim messages to codes", "include/onnxruntime/core/common/common.h", plain(_with_codes)),),
@@ -50,7 +36,7 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
         Edit(
             "refuse parallel execution",
             "onnxruntime/core/session/abi_session_options.cc",
-            _replacing(
+            replacing(
                 (
                     r"( +)case ORT_SEQUENTIAL:\n +case ORT_PARALLEL:",
                     r"\1case ORT_PARALLEL: "
@@ -62,19 +48,19 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
         Edit(
             "trim parallel execution",
             SESSION,
-            _replacing((re.escape(f"if ({_PARALLEL}) {{"), _refusing(_PARALLEL, "parallel"))),
+            replacing((re.escape(f"if ({_PARALLEL}) {{"), _refusing(_PARALLEL, "parallel"))),
         ),
     ),
     "profiling": (
         Edit(
             "trim profiled events",
             "onnxruntime/core/common/profiler.h",
-            _replacing(("return enabled_;", "return false;")),
+            replacing(("return enabled_;", "return false;")),
         ),
         Edit(
             "trim profiling",
             SESSION,
-            _replacing(
+            replacing(
                 (rf"if \({_PROFILING}\) \{{(?=\s+StartProfiling)", _refusing(_PROFILING, "profiling")),
                 (rf"if \({_PROFILING}\)", "if (false)"),
             ),
