@@ -39,41 +39,35 @@ def _gather_no_telemetry(source: str) -> str:
     return _RUN_COUNTS.sub("if (false) ", _REPORTER.sub(r"\g<0> return;", source))
 
 
-def _refuse_external_weights(source: str) -> str:
+def _refuse_files(source: str) -> str:
     """An `.ort` file cannot name another file. Weights that lie in memory take the branches before these."""
-    return _FILE_TEST.sub("false", _FILE_ACCESS.sub(lambda access: _NO_FILES + access[0], source))
+    return _test_no_path(_FILE_ACCESS.sub(lambda access: _NO_FILES + access[0], source))
 
 
-def _if_minimal_with(mark: str) -> Callable[[str, Requirement], bool]:
-    return lambda source, requirement: not requirement.features.full and mark in source
+def _find_nothing(source: str) -> str:
+    """The functions serve model packages and compiled models. Null is how every release says that it lacks one."""
+    return _LOOK_UP.sub(r"\g<0> return nullptr;", source)
+
+
+def _test_no_path(source: str) -> str:
+    """The answer only words an error better, or places external weights."""
+    return _FILE_TEST.sub("false", source)
+
+
+def _minimal(purpose: str, file: str, mark: str, change: Callable[[str, Requirement], str | None]) -> Edit:
+    """Only newer trees have `mark` in that file."""
+
+    def concerns(source: str, requirement: Requirement) -> bool:
+        return not requirement.features.full and mark in source
+
+    return Edit(f"drop {purpose}", f"onnxruntime/core/{file}.cc", change, concerns=concerns)
 
 
 NEWER = (
-    Edit(
-        "drop the C API of plug-in providers",
-        "onnxruntime/core/session/onnxruntime_c_api.cc",
-        refuse_plug_in_functions,
-        concerns=_if_minimal_with("OrtValueInfo"),
-    ),
-    Edit(
-        "drop the checks of external weights' paths",
-        "onnxruntime/core/framework/tensorprotoutils.cc",
-        plain(_refuse_external_weights),
-        concerns=_if_minimal_with("ValidateExternalDataPath"),
-    ),
-    # They serve model packages and compiled models. Null is how every release says that it lacks one.
-    Edit(
-        "drop the experimental C API",
-        "onnxruntime/core/session/experimental_c_api.cc",
-        plain(lambda source: _LOOK_UP.sub(r"\g<0> return nullptr;", source)),
-        concerns=_if_minimal_with("GetExperimentalFunction"),
-    ),
-    Edit(
-        "gather nothing for telemetry",
-        "onnxruntime/core/session/inference_session.cc",
-        plain(_gather_no_telemetry),
-        concerns=_if_minimal_with("PopulateEpDeviceInfo"),
-    ),
+    _minimal("the C API of plug-in providers", "session/onnxruntime_c_api", "OrtValueInfo", refuse_plug_in_functions),
+    _minimal("external weights", "framework/tensorprotoutils", "ValidateExternalDataPath", plain(_refuse_files)),
+    _minimal("the experimental C API", "session/experimental_c_api", "GetExperimentalFunction", plain(_find_nothing)),
+    _minimal("telemetry's figures", "session/inference_session", "PopulateEpDeviceInfo", plain(_gather_no_telemetry)),
     # With one for every exception among them, the handlers can be shared and behave the same.
     Edit(
         "share the C API's handlers",
@@ -81,11 +75,5 @@ NEWER = (
         lambda header, _: header + snippet("caught.h") if "#define API_IMPL_BEGIN try {" in header else None,
         concerns=lambda header, _: "catch (...)" in header,
     ),
-    # It only words the error better, and opening a folder fails all the same.
-    Edit(
-        "drop the test for a model package",
-        "onnxruntime/core/session/utils.cc",
-        plain(lambda source: _FILE_TEST.sub("false", source)),
-        concerns=_if_minimal_with("is_directory(model_path"),
-    ),
+    _minimal("the test for a model package", "session/utils", "is_directory(model_path", plain(_test_no_path)),
 )
