@@ -3,10 +3,12 @@
 import pytest
 from onnxruntime.tools.reduced_build_config_parser import parse_config
 
+from ortsmith.models.checks.coverage import missing_operators
 from ortsmith.plan.operators import modes
 from ortsmith.plan.operators.parse import parse_operators
+from ortsmith.plan.operators.required import union
 from support.conversions import merged, model, plan_of
-from support.modes import MODELS, PLAIN, pad, written
+from support.modes import MODELS, PLAIN, on_an_image, pad, written
 
 
 def needed(required):
@@ -28,7 +30,20 @@ def test_a_file_needs_the_modes_of_its_nodes(tmp_path, name):
 @pytest.mark.parametrize("name", PLAIN)
 def test_a_plain_node_needs_none(tmp_path, name):
     required = written(PLAIN[name][0], tmp_path / "m.ort").required
-    assert required.unused and not needed(required)
+    assert not needed(required)
+
+
+@pytest.mark.parametrize(
+    ("body", "mode"),
+    [
+        ("y, where = MaxPool<kernel_shape=[2,2]>(x)", "MaxPool.indices"),
+        ("y = MaxPool<kernel_shape=[2,2], storage_order=1>(x)", "MaxPool.indices"),
+        ("y = Conv(x, x)", "Conv.3d"),
+        ("y = LogSoftmax<axis=0>(x)", "Softmax.axis"),
+    ],
+)
+def test_other_ways_to_need_a_mode(tmp_path, body, mode):
+    assert needed(written(on_an_image(body)[0], tmp_path / "m.ort").required) == {mode}
 
 
 def test_a_subgraph_counts_and_so_does_the_default(tmp_path):
@@ -37,6 +52,16 @@ def test_a_subgraph_counts_and_so_does_the_default(tmp_path):
                    else_branch = b () => (float[n] s) { s = Pad(x, pads) }>
     }"""
     assert needed(written(model(body), tmp_path / "m.ort").required) == {"Pad.edge", "Pad.constant"}
+
+
+def test_a_union_leaves_out_only_what_no_part_needs(tmp_path):
+    edge, wrap, cubic = (
+        written(MODELS[name][0], tmp_path / "m.ort").required for name in ("Pad.edge", "Pad.wrap", "Resize.cubic")
+    )
+    assert needed(union([edge, wrap, cubic])) == {"Pad.edge", "Pad.wrap", "Resize.cubic"}
+    assert list(missing_operators(wrap, edge | cubic)) == ["mode Pad.wrap"]
+    # It shares Resize's code, and a config that names no modes needs them all.
+    assert needed(cubic | parse_operators("ai.onnx;9;Upsample", "old")) == {name for name in MODELS if "Resize" in name}
 
 
 def test_upstream_reads_the_same_operators(tmp_path):

@@ -1,4 +1,4 @@
-"""The edits that leave out modes and types."""
+"""tests/slow/test_mode_builds.py compiles and runs what these edits give."""
 
 import pytest
 

@@ -146,9 +146,15 @@ def _setting(node: Any, key: str, types: Mapping[bytes, str]) -> str:
     if key.isdecimal():
         name = node.Inputs(int(key)) if int(key) < node.InputsLength() else b""
         return f"tensor({types[name]})" if name in types else ABSENT
-    attribute = next((each for each in _each(node, "Attributes") if each.Name() == key.encode()), None)
+    if key == "+":
+        return OTHER if node.OutputsLength() > 1 else ABSENT
+    attribute = next((each for each in _each(node, "Attributes") if each.Name() == key.lstrip("#>").encode()), None)
     if attribute is None:
         return ABSENT
+    if key.startswith("#"):
+        return str(min(attribute.IntsLength(), 3))
+    if key.startswith(">"):
+        return OTHER if any(each > 1 for each in _each(attribute, "Ints")) else ABSENT
     if attribute.Type() == ATTRIBUTES.STRING:
         return str(attribute.S().decode(errors="replace"))
     return str(attribute.I()) if attribute.Type() == ATTRIBUTES.INT and attribute.I() in (0, -1) else OTHER

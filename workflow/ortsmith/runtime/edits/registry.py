@@ -11,6 +11,7 @@ from ortsmith.runtime.edits import (
     own_kernels,
     registrations,
     set_up,
+    shared_code,
     weight_files,
     wide_kernels,
 )
@@ -36,6 +37,7 @@ EDITS = (
     registrations.XNNPACK_KERNELS,
     *modes.UNUSED_MODES,
     *kernel_types.UNUSED_TYPES,
+    *shared_code.SHARED_CODE,
     *set_up.SMALL_SET_UP,
 )
 FIXES = tuple(edit for edit in EDITS if edit.is_fix)

@@ -7,8 +7,12 @@ static std::string_view SettingOf(const Node& node, const char* key) {
     const auto inputs = node.InputDefs();
     return position < inputs.size() && inputs[position]->Type() ? std::string_view(*inputs[position]->Type()) : "";
   }
-  const auto found = node.GetAttributes().find(key);
+  if (*key == '+') return node.OutputDefs().size() > 1 ? "other" : "";
+  const auto found = node.GetAttributes().find(key + (*key == '#' || *key == '>'));
   if (found == node.GetAttributes().end()) return "";
+  const auto& list = found->second.ints();
+  if (*key == '#') return {&"0123"[std::min(list.size(), 3)], 1};
+  if (*key == '>') return std::any_of(list.begin(), list.end(), [](int64_t each) { return each > 1; }) ? "other" : "";
   if (found->second.type() == ONNX_NAMESPACE::AttributeProto::STRING) return found->second.s();
   if (found->second.type() != ONNX_NAMESPACE::AttributeProto::INT) return "other";
   return found->second.i() == 0 ? "0" : found->second.i() == -1 ? "-1" : "other";
@@ -21,8 +25,9 @@ static Status Admit(const Node& node) {
   while (*at) {
     const char *mode = next(), *domain = next(), *name = next(), *key = next(), *value = next();
     if (node.OpType() == name && node.Domain() == domain && SettingOf(node, key) == value) {
-      return ORT_MAKE_STATUS(ONNXRUNTIME, NOT_IMPLEMENTED, "This runtime was built without the mode ", mode,
-                             ", which the node '", node.Name(), "' needs.");
+      // ORT_MAKE_STATUS may be trimmed to a code, which could not name the mode.
+      return Status(common::ONNXRUNTIME, common::NOT_IMPLEMENTED,
+                    MakeString("This runtime was built without the mode ", mode, ". The node: ", node.Name()));
     }
   }
   return Status::OK();
