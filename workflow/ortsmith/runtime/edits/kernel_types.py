@@ -45,7 +45,7 @@ def _dispatch_on_kept(source: str) -> str:
         kept = f"mp_set_union<Enabled{match['name']}8Types, Enabled{match['name']}12Types>"
         both = f"mp_set_intersection<TypeList<{' '.join(match['types'].split())}>, {kept}>"
         head = f"{match['head']} if (!mp_set_contains<{kept}, MLFloat16>::value) {REFUSE}"
-        # A dispatcher needs at least one type.
+        # The list would be empty in a build for float16 alone.
         dispatcher = f"MLTypeCallDispatcherFromTypeList<mp_if<mp_empty<{both}>, TypeList<float>, {both}>>"
         return re.sub(r"\bmp_", "boost::mp11::mp_", head + match["between"] + blanked(match["types"], dispatcher))
 
