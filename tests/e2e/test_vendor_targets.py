@@ -71,5 +71,7 @@ def test_build_py_takes_the_flags_and_the_library_ships_unverified(real_cache, t
     assert "ninja" not in configure.lower()
     assert " --target onnxruntime " in build
     manifest = Manifest.read(results.shipped(target).manifest)
-    assert [name.removeprefix("lib/") for name in sorted(manifest.files) if name.startswith("lib/")] == list(products)
+    shipped = [name.removeprefix("lib/") for name in sorted(manifest.files) if name.startswith("lib/")]
+    assert [name for name in shipped if not name.startswith(("cmake/", "pkgconfig/"))] == list(products)
+    assert ("cmake/onnxruntime/onnxruntimeConfig.cmake" in shipped) == (system == "windows")
     assert (manifest.runtime.engine, manifest.verification.status) == ("upstream", "unverified")

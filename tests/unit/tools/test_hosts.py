@@ -37,7 +37,7 @@ def test_host_is_the_machines_own_target(monkeypatch, system, machine, target):
 
 
 @pytest.mark.parametrize(
-    ("target", "system"), [("windows-x86_64", "Windows"), ("macos-arm64", "macOS"), ("ios-arm64", "macOS")]
+    ("target", "system"), [("windows-arm64", "Windows"), ("macos-arm64", "macOS"), ("ios-arm64", "macOS")]
 )
 def test_linux_refuses_the_vendors_targets(target, system):
     with pytest.raises(OrtsmithError, match=f"targets: {target} builds only on {system}, and this is Linux"):

@@ -106,7 +106,7 @@ def _missing(
         forms = [onnx_needs(path, family)]
     else:
         settings = ConvertSettings.model_validate({"style": style, "level": level})
-        can_fuse = style == "Fixed" and level in FUSING_LEVELS and TARGETS[manifest.target].is_elf
+        can_fuse = style == "Fixed" and level in FUSING_LEVELS and TARGETS[manifest.target].has_own_kernels
         can_fuse &= manifest.runtime.engine == "fast" or OWN in dict(built.names)
         forms = [needs(settings, family, fused) for fused in dict.fromkeys([can_fuse, False])]
     return [lacking(model, built, manifest.features) for model in forms]

@@ -13,6 +13,8 @@ ELF_LIBRARY = "libonnxruntime.so"
 ELF_MACHINES = {"x86_64": "EM_X86_64", "aarch64": "EM_AARCH64", "armv7l": "EM_ARM", "i686": "EM_386"}
 HOST_NAMES = {"linux": "Linux", "windows": "Windows", "macos": "macOS"}
 HOSTS = ("linux-x86_64", "linux-aarch64")
+MINGW = "windows-x86_64"
+"""A Linux host builds it too, with its own tools."""
 
 
 class System(NamedTuple):
@@ -51,11 +53,21 @@ class Target(Record):
 
     @property
     def binary(self) -> Binary:
-        return SYSTEMS[self.system].binary
+        return "pe" if self.name == MINGW and host.system() == "linux" else SYSTEMS[self.system].binary
 
     @property
     def is_elf(self) -> bool:
         return self.binary == "elf"
+
+    @property
+    def has_own_kernels(self) -> bool:
+        """They need our clang, and a real processor's vectors."""
+        return self.binary in ("elf", "pe")
+
+    @property
+    def has_finders(self) -> bool:
+        """Whether it ships a CMake package and pkg-config files."""
+        return self.is_elf or self.system == "windows"
 
     @property
     def elf_machine(self) -> str:
@@ -67,7 +79,7 @@ class Target(Record):
 
     @property
     def host_systems(self) -> tuple[str, ...]:
-        return SYSTEMS[self.system].hosts
+        return ("linux", "windows") if self.name == MINGW else SYSTEMS[self.system].hosts
 
 
 TARGETS = {

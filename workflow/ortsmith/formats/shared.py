@@ -25,7 +25,12 @@ class Shared(Format):
         return ("js",) if target.binary == "wasm" else ("c", "cpp")
 
     def linking(self, shipment: Shipment) -> Linking:
-        cmake = imported_library(self.name, LIBRARY, f"IMPORTED_SONAME {_soname(shipment)}")
+        library = shipment.shipped.library
+        if shipment.target.system == "windows":
+            linked = f'IMPORTED_IMPLIB "${{_onnxruntime}}/lib/{library.stem}.lib"'
+        else:
+            linked = f"IMPORTED_SONAME {_soname(shipment)}"
+        cmake = imported_library(self.name, library.name, linked)
         return Linking(self.name, cmake, "-L${libdir} -lonnxruntime")
 
 

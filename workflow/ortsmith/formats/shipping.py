@@ -35,7 +35,7 @@ def ship_formats(shipment: Shipment, draft: Draft) -> None:
     for path, place in places.items():
         if path.is_file() and not any(map(path.is_relative_to, left_out)):
             draft.copy(path, place)
-    if is_linked and shipment.target.is_elf:
+    if is_linked and shipment.target.has_finders:
         for name, text in finder_files(shipment.plan.config.onnxruntime, linkings).items():
             draft.write_text(shipped.folder / name, text)
     for each in formats:

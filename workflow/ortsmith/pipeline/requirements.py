@@ -109,7 +109,7 @@ def for_target(requirement: Requirement, target: Target, config: Config) -> Requ
     platform, required = platform_of(target, config), parse_operators(requirement.operators, OPERATORS)
     if requirement.features.float8 and not platform.has_float8:
         raise OrtsmithError(f"targets: a model uses float8 values, which ONNX Runtime leaves out on {target.name}.")
-    if not target.is_elf and OWN in dict(required.names):
+    if not target.has_own_kernels and OWN in dict(required.names):
         raise OrtsmithError(f"operator_configs: {target.name} cannot have the `{OWN}` operators. Remove their line.")
     # Only the fast engine leaves modes out, and an extended build's optimizers change nodes as a model loads.
     if requirement.features.extended or config.build.engine != "fast" or not platform.has_fast_engine:

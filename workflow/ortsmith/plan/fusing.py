@@ -21,5 +21,5 @@ def fusing_families(config: Config, model: ModelSettings, targets: Iterable[Targ
         return []
     if release_of(config.onnxruntime) < FIRST_RELEASE:
         return []
-    able = {(target.family, target.is_elf) for target in targets}
+    able = {(target.family, target.has_own_kernels) for target in targets}
     return sorted(family for family, _ in able if (family, False) not in able)

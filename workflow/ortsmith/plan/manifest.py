@@ -39,8 +39,9 @@ class ShippedFolder:
 
     @property
     def loaders(self) -> list[Path]:
-        """The script that belongs to a WebAssembly library."""
-        return [self.library.with_suffix(".mjs")] if self.library.suffix == ".wasm" else []
+        """The script that belongs to a WebAssembly library, or a DLL's import library."""
+        suffix = {".wasm": ".mjs", ".dll": ".lib"}.get(self.library.suffix)
+        return [self.library.with_suffix(suffix)] if suffix else []
 
     @property
     def companions(self) -> list[Path]:

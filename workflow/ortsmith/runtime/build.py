@@ -77,6 +77,11 @@ def _link(request: BuildRequest, library: Path, products: Sequence[Product]) -> 
             raise OrtsmithError(
                 f"build.{asked}, and it cannot build this ONNX Runtime: {reason}. Do without, or use another version."
             ) from reason
+        if not request.platform.has_upstream_engine:
+            raise OrtsmithError(
+                f"onnxruntime: here only the fast engine builds {request.planned.target.name}, and it cannot build "
+                f"this version: {reason}. Use a version that docs/support.md lists."
+            ) from reason
         log.warning("%s: %s. Building the plain way, with build.py.", request.planned.target.name, reason)
         linked = build_upstream(request, library)
         return replace(linked, edits=linked.edits | {"fast engine": f"skipped: {reason}"})

@@ -10,7 +10,9 @@ from ortsmith.base.keys import key_of
 from ortsmith.base.package import code_key
 from ortsmith.config.targets import Binary
 from ortsmith.plan.runtime import RuntimeFolder
-from ortsmith.runtime import elf
+from ortsmith.runtime import elf, pe
+from ortsmith.runtime.edits.edit import apply_edits, write_source
+from ortsmith.runtime.edits.mingw import SHIPPED_HEADERS
 from ortsmith.runtime.request import RUNNER, BuildRequest
 from ortsmith.tools.platforms.toolchain import VendorToolchain
 from ortsmith.tools.sources.tree import API, TRAINING_API
@@ -44,17 +46,27 @@ def _strip(request: BuildRequest, unstripped: Path, library: Path) -> None:
 
 
 def _program(request: BuildRequest, source: Path) -> Path:
-    program = source.name
+    program = source.name + ".exe" * (request.planned.target.binary == "pe")
 
     def compile_runner(folder: Path) -> None:
         sources = sorted(source.glob("*.cc"))
-        flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", "-ldl", "-pthread"]
+        flags = ["-std=c++17", "-O1", "-s", "-fuse-ld=lld", *request.toolchain.program_flags]
         flags += [f"-I{request.sources.root / headers}" for headers in (API, TRAINING_API)]
         command = [*request.toolchain.compiler, *map(str, sources), *flags, "-o", str(folder / program)]
         processes.run(command, f"Cannot compile the {program}", env=request.environment)
 
     name = f"{request.planned.target.name}-{program}-{key_of(request.tools_key, code_key(__name__))}"
     return seals.ensure_folder(request.plan.cache.objects / name, compile_runner) / program
+
+
+def _finish_pe(request: BuildRequest, unstripped: Path, runtime: RuntimeFolder) -> elf.Dynamic:
+    _strip(request, unstripped, runtime.library)
+    unstripped.rename(runtime.symbols)  # its symbols cannot be kept apart from the code
+    for name, text in apply_edits(SHIPPED_HEADERS, request.sources.root, request.requirement).texts.items():
+        write_source(runtime.shipped / "include" / Path(name).name, text)
+    pe.write_import_library(runtime.library, request.toolchain)
+    shutil.copy(_program(request, RUNNER), runtime.runner)
+    return elf.Dynamic("", dict.fromkeys(pe.imported_libraries(runtime.library, request.toolchain), ()))
 
 
 def _finish_vendor(request: BuildRequest, unstripped: Path, runtime: RuntimeFolder) -> elf.Dynamic:
@@ -87,6 +99,7 @@ def _finish_wasm(request: BuildRequest, unstripped: Path, runtime: RuntimeFolder
 
 FINISHERS: dict[Binary, Callable[[BuildRequest, Path, RuntimeFolder], elf.Dynamic]] = {
     "elf": _finish_elf,
+    "pe": _finish_pe,
     "wasm": _finish_wasm,
     "vendor": _finish_vendor,
 }

@@ -13,6 +13,7 @@ from ortsmith.base.processes import Command
 from ortsmith.evaluation.devices.device import Exit
 from ortsmith.evaluation.devices.sensors import Hardware, State
 from ortsmith.plan.plan import Plan
+from ortsmith.tools.environments.wine import Wine
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +78,23 @@ class QemuDevice(LocalDevice):
 
     def execute(self, command: Command, folder: Path, seconds: float) -> Exit:
         return super().execute([*self._prefix, *command], folder, seconds)
+
+
+class WineDevice(LocalDevice):
+    """The code runs on the real processor, but threads, memory and the C library are not those of Windows."""
+
+    name = "Wine"
+    emulated = True
+
+    def __init__(self, wine: Wine) -> None:
+        self._wine = wine
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint}, {self._wine.version}"
+
+    def execute(self, command: Command, folder: Path, seconds: float) -> Exit:
+        return super().execute([*self._wine.command(), *command], folder, seconds)
 
 
 class NodeDevice(LocalDevice):

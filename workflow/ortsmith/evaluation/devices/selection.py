@@ -13,13 +13,14 @@ from ortsmith.config.targets import Target
 from ortsmith.evaluation.devices import android
 from ortsmith.evaluation.devices.device import Device, DeviceError
 from ortsmith.evaluation.devices.links import AdbLink, Link, SshLink, attached_serials
-from ortsmith.evaluation.devices.local import LocalDevice, NodeDevice, QemuDevice
+from ortsmith.evaluation.devices.local import LocalDevice, NodeDevice, QemuDevice, WineDevice
 from ortsmith.evaluation.devices.shell import Shell
 from ortsmith.evaluation.devices.system import Needs, System, check_api, check_libraries
 from ortsmith.plan.conversion import ConvertedModel
 from ortsmith.plan.plan import Plan
 from ortsmith.plan.scenarios import Scenarios
 from ortsmith.plan.shipment import Shipment
+from ortsmith.tools.environments.wine import Wine
 from ortsmith.tools.platforms.registry import platform_of
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,8 @@ def device_for(target: Target, plan: Plan) -> Device | str:
     if target.binary == "wasm":
         return NodeDevice(plan)
     emulator = platform.emulator(plan.cache)
+    if isinstance(emulator, Wine):
+        return WineDevice(emulator)
     return emulator if isinstance(emulator, str) else QemuDevice(emulator.command())
 
 

@@ -41,6 +41,7 @@ def source(job: Job) -> None:
     with exclusion.replacing() as draft:
         for name, text in (reduced | {OPERATORS: request.requirement.operators}).items():
             write_source(draft.at(tree / name), text)
-        draft.write_text(script, f'#!/bin/sh\ncd "$(dirname "$0")" || exit\nexec {line} "$@"\n')
-        draft.at(script).chmod(0o755)
+        if request.platform.has_upstream_engine:
+            draft.write_text(script, f'#!/bin/sh\ncd "$(dirname "$0")" || exit\nexec {line} "$@"\n')
+            draft.at(script).chmod(0o755)
         draft.write_text(job.done, "")

@@ -17,6 +17,7 @@ from ortsmith.pipeline.publishing.outdated import withdraw_measurements
 from ortsmith.plan.manifest import Manifest, Verification, rank
 from ortsmith.plan.results import clear_stamps
 from ortsmith.plan.shipment import Shipment
+from ortsmith.tools.environments.emulator import Emulator
 from ortsmith.tools.platforms.registry import platform_of
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,8 @@ def verify_emulated(job: Job) -> None:
     emulator = platform_of(job.plan.targets[name].target, job.plan.config).emulator(job.plan.cache)
     if isinstance(emulator, str):
         raise OrtsmithError(f"nothing here emulates {name}: {emulator}.")
+    if not isinstance(emulator, Emulator):
+        raise OrtsmithError(f"{name} runs under Wine, which cannot pose as another processor. Use a Linux target.")
     verify_on(QemuDevice(emulator.command(processor)), job.plan, name, job.threads).write(job.done)
 
 

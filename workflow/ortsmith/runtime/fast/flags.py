@@ -36,6 +36,8 @@ PE_LINK = (
     *("-Wl,-mllvm,-wholeprogramdevirt-branch-funnel-threshold=0", "-Wl,--lto-O2", "-Wl,-mllvm,-inline-threshold=5"),
     "-Wl,--icf=all,--gc-sections",
     "-Wl,--Xlink=-opt:lldltopartitions=4",
+    # lld would look for undefined symbols before it drops dead code. This way it looks afterwards, and still fails.
+    "-Wl,--Xlink=-force:unresolved,--Xlink=-WX",
     "-Wl,--disable-auto-import,--no-insert-timestamp,--build-id",
 )
 # Where inference spends its time: kernels and their libraries.

@@ -107,7 +107,7 @@ def configure(request: BuildRequest, features: Features, folder: Path) -> Projec
 
     adapter = TypeAdapter(Project)
     cmake = seals.ensure_folder(folder / "cmake", run_cmake)
-    stored = folder / f"project-{code_key(__name__)}.json"
+    stored = folder / f"project-{code_key(__name__, type(request.toolchain).__module__)}.json"
     return adapter.validate_json(
         seals.ensure_file(stored, lambda _: files.write_bytes(stored, read(cmake))).read_bytes()
     )

@@ -12,6 +12,7 @@ from ortsmith.runtime.edits import dispatch
 from ortsmith.runtime.edits.c_api import trimmed_functions
 from ortsmith.runtime.edits.edit import apply_edits, write_source
 from ortsmith.runtime.edits.headers import KERNEL_GATE, TYPE_OVERRIDES
+from ortsmith.runtime.edits.mingw import mingw_edits
 from ortsmith.runtime.edits.registry import EDITS
 from ortsmith.runtime.edits.trim import trimming
 from ortsmith.runtime.fast import slicing
@@ -36,6 +37,7 @@ class Variants:
         settings, target = request.settings, request.planned.target
         self.trimmed_functions = trimmed_functions(self.root, settings, target, request.requirement.features)
         edits = (*EDITS, *trimming(settings.trimmed, self.trimmed_functions))
+        edits += tuple(mingw_edits(self.root)) if target.binary == "pe" else ()
         self.edited = apply_edits(edits, self.root, request.requirement, reduced)
         self._texts = {self.root / name: text for name, text in self.edited.texts.items()}
 

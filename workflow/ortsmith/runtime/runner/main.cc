@@ -3,7 +3,6 @@
 // In the working directory it writes `<n>.outputs` for each case and, last of all, `record`.
 // With `--carry`, the cases are the steps of one sequence, and warm-ups and runs are passes through all of them.
 // A missing record therefore means a crash, whatever exit status a device reports.
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "carried.h"
@@ -44,8 +43,7 @@ void load_mapped(const char* path, const OrtSessionOptions* options) {
   FILE* file = open_file(path, "rb");
   struct stat status;
   if (fstat(fileno(file), &status)) fail(ORT_FAIL, strerror(errno));
-  void* model = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, fileno(file), 0);
-  if (model == MAP_FAILED) fail(ORT_FAIL, strerror(errno));
+  void* model = map_file(file, status.st_size);
   fclose(file);
   check(ort->CreateSessionFromArray(env, model, status.st_size, options, &session));
 }
@@ -55,11 +53,11 @@ int apply_setting(OrtSessionOptions* options, char** words, int left) {
   auto is = [&](const char* name, int count) { return left >= count && !strcmp(words[0], name); };
   if (is("--option", 3)) return set_option(options, words[1], atoi(words[2])), 3;
   if (is("--config", 3)) return check(ort->AddSessionConfigEntry(options, words[1], words[2])), 3;
-  if (is("--profile", 1)) return check(ort->EnableProfiling(options, "profile")), 1;
+  if (is("--profile", 1)) return check(ort->EnableProfiling(options, ORT_TSTR("profile"))), 1;
   if (is("--no-outputs", 1)) return keeps_outputs = false, 1;
   if (is("--custom-ops", 2)) {
     snprintf(step, sizeof step, "loading the custom operators");
-    return check(ort->RegisterCustomOpsLibrary_V2(options, words[1])), 2;
+    return check(ort->RegisterCustomOpsLibrary_V2(options, NativePath(words[1]))), 2;
   }
   if (is("--provider", 4)) {
     snprintf(step, sizeof step, "adding the provider");
@@ -79,7 +77,7 @@ void load_model(const char* path, const char* how, const OrtSessionOptions* opti
     file.bytes(model.data, model.size);
     check(ort->CreateSessionFromArray(env, model.data, model.size, options, &session));
   } else {
-    check(ort->CreateSession(env, path, options, &session));
+    check(ort->CreateSession(env, NativePath(path), options, &session));
   }
   load_ns = now_ns() - start;
 }
@@ -168,7 +166,7 @@ void release_sessions() {
   if (session) ort->ReleaseSession(session);
 }
 
-int main(int argc, char** argv) {
+int run_program(int argc, char** argv) {
   if (argc < 7 || atoi(argv[6]) < 1) {
     fputs(kUsage, stderr);
     return 2;

@@ -1,7 +1,6 @@
 // What the runner and the trainer share: loading the runtime, measuring, and ending. Include it in one source.
 #pragma once
 
-#include <dlfcn.h>
 #include <time.h>
 
 #include "values.h"
@@ -36,16 +35,16 @@ inline int64_t memory_bytes(const char* field) {
 // Loads the library of each `--preload` from `argv[next]` on, and returns the position after them.
 inline int preload(int argc, char** argv, int next) {
   for (; next + 1 < argc && !strcmp(argv[next], "--preload"); next += 2) {
-    if (!dlopen(argv[next + 1], RTLD_NOW | RTLD_GLOBAL)) fail(ORT_FAIL, dlerror());
+    if (!open_library(argv[next + 1], true)) fail(ORT_FAIL, library_error());
   }
   return next;
 }
 
 inline void load_library(const char* path) {
   int64_t start = now_ns();
-  library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library ? dlsym(library, "OrtGetApiBase") : nullptr;
-  if (!entry) fail(ORT_FAIL, dlerror());
+  library = open_library(path, false);
+  void* entry = library ? find_symbol(library, "OrtGetApiBase") : nullptr;
+  if (!entry) fail(ORT_FAIL, library_error());
   ort = reinterpret_cast<decltype(&OrtGetApiBase)>(entry)()->GetApi(ORT_API_VERSION);
   if (!ort) fail(ORT_FAIL, "the library is older than its headers");
   check(ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "runner", &env));

@@ -1,9 +1,7 @@
 // Adds an execution provider to a session's options, or fails if the library or the device lacks it.
 #pragma once
 
-#include <dlfcn.h>
-
-#include "state.h"
+#include "system.h"
 
 // `key` is empty where the provider takes no option.
 inline void add_provider(void* library, OrtSessionOptions* options, const char* name, const char* key,
@@ -12,9 +10,9 @@ inline void add_provider(void* library, OrtSessionOptions* options, const char* 
     check(ort->SessionOptionsAppendExecutionProvider(options, name, &key, &value, *key ? 1 : 0));
     return;
   }
-  void* append = dlsym(library, "OrtSessionOptionsAppendExecutionProvider_Nnapi");
+  void* append = find_symbol(library, "OrtSessionOptionsAppendExecutionProvider_Nnapi");
   if (!append) fail(ORT_NOT_IMPLEMENTED, "this library was built without NNAPI");
   // ONNX Runtime would accept the provider, and give it no node.
-  if (!dlopen("libneuralnetworks.so", RTLD_LAZY)) fail(ORT_NOT_IMPLEMENTED, "this device has no NNAPI");
+  if (!open_library("libneuralnetworks.so", false)) fail(ORT_NOT_IMPLEMENTED, "this device has no NNAPI");
   check(reinterpret_cast<OrtStatus* (*)(OrtSessionOptions*, uint32_t)>(append)(options, 0));
 }

@@ -1,9 +1,7 @@
 // Reads and writes files of named values. verify/values.py defines the format.
 #pragma once
 
-#include <errno.h>
-
-#include "state.h"
+#include "system.h"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files of values are little-endian");
 
@@ -18,7 +16,7 @@ inline size_t element_size(uint64_t type) {
 }
 
 inline FILE* open_file(const char* path, const char* mode) {
-  FILE* file = fopen(path, mode);
+  FILE* file = open_path(path, mode);
   if (!file) {
     char text[4096];
     snprintf(text, sizeof text, "%s: %s", path, strerror(errno));

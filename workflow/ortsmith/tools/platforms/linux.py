@@ -8,12 +8,12 @@ from pathlib import Path
 from ortsmith.base.cache import Cache
 from ortsmith.base.keys import key_of
 from ortsmith.config.build import BuildSettings
-from ortsmith.tools.environments.conda import ensure_environment, environment_key
+from ortsmith.tools.environments.conda import environment_key
 from ortsmith.tools.environments.emulator import Emulator, find_emulator
-from ortsmith.tools.platforms import libstdcxx, sysroot
+from ortsmith.tools.platforms import libstdcxx, llvm, sysroot
 from ortsmith.tools.platforms.platform import Platform
 from ortsmith.tools.platforms.sysroot import Sysroot
-from ortsmith.tools.platforms.toolchain import Toolchain, llvm_key
+from ortsmith.tools.platforms.toolchain import Toolchain
 
 # ONNX Runtime asks the bare compiler for its target, hears the host's, and then links no cpuinfo.
 PROCESSOR_SWITCHES = {"x86_64": "X86_64", "aarch64": "ARM64", "armv7l": "ARM"}
@@ -25,13 +25,12 @@ class Linux(Platform):
         return self.config.build
 
     def key(self) -> str:
-        own = self.settings.toolchain
-        compiler = llvm_key(own) if own else environment_key("toolchain")
+        compiler = llvm.compiler_key(self.settings)
         return key_of(compiler, sysroot.sysroot_key(self.target, self.settings), environment_key("build-tools"))
 
     @property
     def environments(self) -> list[str]:
-        return ["build-tools", *sysroot.environments(self.target), *([] if self.settings.toolchain else ["toolchain"])]
+        return llvm.environments(self.settings, *sysroot.environments(self.target))
 
     def system_libraries(self, cache: Cache) -> list[Path]:
         libraries = sysroot.ensure_sysroot(self.target, self.settings, cache)
@@ -39,13 +38,9 @@ class Linux(Platform):
         return [path for folder in folders for path in folder.glob("*.so.[0-9]") if path.is_file()]
 
     def toolchain(self, cache: Cache) -> "LinuxToolchain":
-        own = self.settings.toolchain
-        llvm = own.resolve() if own else ensure_environment("toolchain", cache)
-        build_tools = ensure_environment("build-tools", cache)
+        tools = llvm.ensure_tools(self.settings, cache)
         libraries = sysroot.ensure_sysroot(self.target, self.settings, cache)
-        return LinuxToolchain(
-            self.target, llvm / "bin", build_tools / "bin", libraries, libstdcxx.streams_source(cache)
-        )
+        return LinuxToolchain(self.target, *tools, libraries, libstdcxx.streams_source(cache))
 
     def emulator(self, cache: Cache) -> Emulator | str:
         libraries = sysroot.ensure_sysroot(self.target, self.settings, cache)

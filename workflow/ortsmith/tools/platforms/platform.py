@@ -9,6 +9,7 @@ from ortsmith.base.cache import Cache
 from ortsmith.config.schema import Config
 from ortsmith.config.targets import Target
 from ortsmith.tools.environments.emulator import Emulator
+from ortsmith.tools.environments.wine import Wine
 from ortsmith.tools.platforms.toolchain import Toolchain
 
 
@@ -18,6 +19,7 @@ class Platform(ABC):
     config: Config
 
     has_fast_engine: ClassVar[bool] = True
+    has_upstream_engine: ClassVar[bool] = True
     has_float8: ClassVar[bool] = True
     has_headers: ClassVar[bool] = True
     has_runner: ClassVar[bool] = True
@@ -43,5 +45,5 @@ class Platform(ABC):
     def toolchain(self, cache: Cache) -> Toolchain: ...
 
     @abstractmethod
-    def emulator(self, cache: Cache) -> Emulator | str:
+    def emulator(self, cache: Cache) -> Emulator | Wine | str:
         """What runs the target's programs here, or how to get something that does."""

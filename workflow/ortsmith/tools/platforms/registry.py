@@ -5,6 +5,7 @@ from ortsmith.config.targets import Target
 from ortsmith.tools.platforms.android import Android
 from ortsmith.tools.platforms.apple import Apple
 from ortsmith.tools.platforms.linux import Linux
+from ortsmith.tools.platforms.mingw.platform import Mingw
 from ortsmith.tools.platforms.platform import Platform
 from ortsmith.tools.platforms.wasm import Wasm
 from ortsmith.tools.platforms.windows import Windows
@@ -20,4 +21,4 @@ PLATFORMS: dict[str, type[Platform]] = {
 
 
 def platform_of(target: Target, config: Config) -> Platform:
-    return PLATFORMS[target.system](target, config)
+    return (Mingw if target.binary == "pe" else PLATFORMS[target.system])(target, config)

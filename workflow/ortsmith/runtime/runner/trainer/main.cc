@@ -59,7 +59,7 @@ void release_sessions() {
   if (state) api->ReleaseCheckpointState(state);
 }
 
-int main(int argc, char** argv) {
+int run_program(int argc, char** argv) {
   const int first_batch = preload(argc, argv, kFixedArguments);
   if (first_batch >= argc || atoi(argv[8]) < 1) {
     fputs(kUsage, stderr);

@@ -1,0 +1,2 @@
+// Its constants are used only in events, and TraceLoggingProvider.h discards those.
+#pragma once
