@@ -5,6 +5,8 @@ import random
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from support.odd_forests import forest
+
 CHANNELS = (1, 2, 3, 4, 5, 7, 8, 12, 15, 16, 17, 24, 31, 33, 40, 48, 65)
 WIDE = (16, 17, 23, 32, 41, 64, 100, 113)
 
@@ -55,7 +57,8 @@ class Builder:
         ]
         outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.outputs]
         graph = helper.make_graph(self.nodes, "odd", inputs, outputs, self.weights)
-        return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 18)])
+        opsets = [helper.make_opsetid("", 18), helper.make_opsetid("ai.onnx.ml", 3)]
+        return helper.make_model(graph, ir_version=8, opset_imports=opsets)
 
 
 def tail(g, x, along):
@@ -314,6 +317,7 @@ KINDS = {
     broadcast: 6,
     transpose: 4,
     embedding: 2,
+    forest: 1,
 }
 
 

@@ -11,6 +11,8 @@ from support.conversions import Converted, converted, model, plan_of
 from support.judging import verdict_of
 from support.networks import TOLERANCE, dense, lossy, weights
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 HOST = "linux-x86_64"
 TABLE = weights(1000, 64)
 HEAD = "g (int64[1, s] ids) => (float[1, s, 1000] y) { e = Gather(table, ids)  a = Tanh(e) "
@@ -90,6 +92,30 @@ def test_the_share_left_in_float_is_recorded(tmp_path):
     assert Transformed.at(result.files.transforms).float_share == {HOST: 0.5}
 
 
+def trained(kind, classes, trees):
+    x, y = weights(600, 8), np.random.default_rng(0).integers(classes, size=600)
+    forest = kind(n_estimators=trees, random_state=0).fit(x, y)
+    options = {} if kind is RandomForestRegressor else {"zipmap": False}
+    return forest, to_onnx(forest, x[:1], options=options, target_opset={"": 18, "ai.onnx.ml": 3})
+
+
+@pytest.mark.own_kernels
+@pytest.mark.parametrize(
+    ("kind", "classes", "trees"),
+    [
+        (RandomForestClassifier, 2, 4),
+        (RandomForestClassifier, 5, 2),
+        (RandomForestRegressor, 99, 2),
+        (GradientBoostingClassifier, 2, 40),
+        (GradientBoostingClassifier, 3, 14),
+    ],
+)
+def test_a_forest_takes_under_half_for_our_kernel(tmp_path, kind, classes, trees):
+    result = converted(tmp_path, trained(kind, classes, trees)[1])
+    assert "Forest" in result.names()
+    assert result.files.ort("x86").stat().st_size < 0.5 * result.record.original_bytes
+
+
 @pytest.mark.parametrize(
     ("kind", "classes", "most"),
     [
@@ -99,12 +125,9 @@ def test_the_share_left_in_float_is_recorded(tmp_path):
         (GradientBoostingClassifier, 3, 1.9),
     ],
 )
-def test_a_forest_is_smaller_and_still_scikit_learns(tmp_path, kind, classes, most):
-    x, y = weights(600, 8), np.random.default_rng(0).integers(classes, size=600)
-    forest = kind(n_estimators=8, random_state=0).fit(x, y)
-    options = {} if kind is RandomForestRegressor else {"zipmap": False}
+def test_a_portable_forest_is_smaller_and_still_scikit_learns(tmp_path, kind, classes, most):
+    forest, source = trained(kind, classes, trees=8)
     np.save(tmp_path / "x.npy", rows := weights(300, 8, seed=1))
-    source = to_onnx(forest, x[:1], options=options, target_opset={"": 18, "ai.onnx.ml": 3})
     result = converted(tmp_path, source, samples=tmp_path / "x.npy")
     assert result.files.ort("x86").stat().st_size < most * result.record.original_bytes
     assert next(iter(result.expected().values())).ravel() == pytest.approx(forest.predict(rows), rel=1e-5)

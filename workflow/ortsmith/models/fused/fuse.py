@@ -8,6 +8,7 @@ from pathlib import Path
 from ortsmith.config.optimize import Lossy
 from ortsmith.models.fused.anchor import Anchor
 from ortsmith.models.fused.attention import Attention, attentions_of
+from ortsmith.models.fused.forests import forest_of
 from ortsmith.models.fused.graph import Graph, Node
 from ortsmith.models.fused.groups import Group, groups_of
 from ortsmith.models.fused.layouts import Layouts
@@ -21,6 +22,7 @@ from ortsmith.plan.operators.required import IN_PLACE, NARROWED, OWN
 
 WORTHY_WEIGHTS, WORTHY_NODES = 1024, 4
 """A model that gains less keeps ONNX Runtime's kernels, and its library is spared ours."""
+WORTHY = ("Attention", "Forest")
 NARROW_SIZE = 32
 ENDS_IMAGES = ("Reshape", "Flatten", "Transpose", "Shape", "MatMul", "Gemm")
 
@@ -54,7 +56,7 @@ def _is_worthwhile(nodes: list[Node], before: int) -> bool:
     own = [node for node in nodes if node.domain == OWN]
     weights = sum(constant.size for node in own if node.get("filters") and (constant := node.constant(1)))
     saved = before - sum(node.operator != "Transpose" for node in nodes)
-    return weights >= WORTHY_WEIGHTS or any(saved >= WORTHY_NODES or node.operator == "Attention" for node in own)
+    return weights >= WORTHY_WEIGHTS or any(saved >= WORTHY_NODES or node.operator in WORTHY for node in own)
 
 
 def _gains_by_narrowing(node: Node) -> bool:
@@ -132,7 +134,7 @@ def _simplify(graph: Graph) -> None:
         node.inputs[:] = [same.get(name, name) for name in node.inputs]
         if is_idle(node):
             same[node.output] = node.inputs[0]
-    graph.nodes = [part for node in graph.nodes for part in _parts(node)]
+    graph.nodes = [part for node in graph.nodes for part in _parts(forest_of(node) or node)]
     graph.prune()
 
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from onnx import AttributeProto, TensorProto
 
-from ortsmith.models.cases.values import DTYPES, ELEMENT_TYPES, Tensor
+from ortsmith.models.cases.values import DTYPES, ELEMENT_TYPES, STRING, Tensor
 from ortsmith.models.ort.document import Blob, Record
 from ortsmith.plan.operators.required import OWN
 
@@ -105,6 +105,8 @@ class Node:
                 return np.frombuffer(each.get("floats", b""), "<f4").tolist()
             case AttributeProto.INTS:
                 return np.frombuffer(each.get("ints", b""), "<i8").tolist()
+            case AttributeProto.STRINGS:
+                return each.get("strings", [])
         return default
 
     def numbers(self, name: str, position: int) -> list[Any] | None:
@@ -200,6 +202,14 @@ class Graph:
         return name
 
     def add_constant(self, name: str, array: Tensor) -> str:
+        if array.dtype == object:
+            self._initializers[name] = {
+                "name": name,
+                "type": STRING,
+                "dims": _integers(array.shape),
+                "strings": [*array],
+            }
+            return self.declare(name, STRING)
         return self.add_blob(name, array.tobytes(), array.dtype.name, array.shape)
 
     def add_blob(self, name: str, data: Blob | bytes, dtype: str, shape: Sequence[int]) -> str:

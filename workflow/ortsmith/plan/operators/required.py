@@ -18,7 +18,7 @@ NARROWED = {name: f"{name}Int16" for name in ("Attention", "Conv", "MatMul", "Wi
 OWN_OPERATORS = (
     *NARROWED,
     *NARROWED.values(),
-    *("DepthwiseConv", "Enlarge", "LookUp", "Map", "Normalize", "Pool", "Resize", "Shape", "Transpose"),
+    *("DepthwiseConv", "Enlarge", "Forest", "LookUp", "Map", "Normalize", "Pool", "Resize", "Shape", "Transpose"),
 )
 ONNX = "ai.onnx"
 ML = "ai.onnx.ml"

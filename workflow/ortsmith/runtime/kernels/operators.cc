@@ -1,5 +1,6 @@
 // The `ortsmith` operators as ONNX Runtime's kernels: attributes, shapes and checks. docs/kernels.md defines them.
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <mutex>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "core/mlas/inc/mlas.h"
 #include "core/platform/threadpool.h"
 #include "core/providers/cpu/tensor/reshape_helper.h"
+#include "forest.h"
 #include "kernels.h"
 
 namespace ortsmith {
@@ -551,6 +553,68 @@ struct AttentionKernel final : Fused {
   }
 };
 
+// Its inputs are rows of features, the three tables, each target's base value, and for a classifier the labels.
+struct ForestKernel final : Fused {
+  // As in models/fused/forests.py.
+  enum Ending { kSums, kSoftmax, kLogistic, kShare, kOdds };
+  Index ending;
+
+  explicit ForestKernel(const OpKernelInfo& info)
+      : Fused(info, int(info.GetInputCount())), ending(Integer(info, "ending")) {}
+
+  bool Apply(Call& call) const override {
+    const Sizes shape = call.Shape(0), leaves = call.Shape(3);
+    const Index targets = Index(call.Size(4)), classes = ending >= kShare ? 2 : targets;
+    const Tensor* labels = call.context.InputCount() > 5 ? &call.Input(5) : nullptr;
+    if (shape.empty() || shape.size() > 2 || leaves.size() != 2 || !targets) return false;
+    if (labels && call.Size(5) != classes) return false;
+    const Forest forest{reinterpret_cast<const Tree*>(call.Input(1).Data<int32_t>()),
+                        reinterpret_cast<const Split*>(call.Input(2).Data<int32_t>()),
+                        call.Data(3),
+                        Index(call.Size(1) / 2),
+                        Index(call.Size(2) / 4),
+                        Index(leaves[0]),
+                        Index(leaves[1]),
+                        targets};
+    const Index rows = shape.size() > 1 ? Index(shape[0]) : 1;
+    float* scores = call.context.Output(0, {rows, classes})->MutableData<float>();
+    Tensor* chosen = labels ? call.context.Output(1, {rows}) : nullptr;
+    float* sums = Borrow(call.host(), rows * targets);
+    std::fill_n(sums, rows * targets, 0.f);
+    if (!Vote(call.host(), forest, call.Data(0), rows, Index(shape.back()), sums)) return false;
+    const float* base = call.Data(4);
+    for (Index row = 0; row < rows; ++row, sums += targets, scores += classes) {
+      for (Index target = 0; target < targets; ++target) sums[target] += base[target];
+      const Index best = Score(sums, targets, scores);
+      if (chosen && chosen->IsDataTypeString()) {
+        chosen->MutableData<std::string>()[row] = labels->Data<std::string>()[best];
+      } else if (chosen) {
+        chosen->MutableData<int64_t>()[row] = labels->Data<int64_t>()[best];
+      }
+    }
+    return true;
+  }
+
+  static float Logistic(float x) { return 1 / (1 + std::exp(-x)); }
+
+  // Returns the class that wins.
+  Index Score(const float* sums, Index targets, float* scores) const {
+    if (ending >= kShare) {
+      scores[0] = ending == kShare ? 1 - *sums : Logistic(-*sums);
+      scores[1] = ending == kShare ? *sums : Logistic(*sums);
+      return *sums > (ending == kShare ? 0.5f : 0);
+    }
+    const Index best = std::max_element(sums, sums + targets) - sums;
+    float total = 0;
+    for (Index target = 0; target < targets; ++target) {
+      const float sum = sums[target];
+      total += scores[target] = ending == kSoftmax ? std::exp(sum - sums[best]) : ending ? Logistic(sum) : sum;
+    }
+    for (Index target = 0; ending == kSoftmax && target < targets; ++target) scores[target] /= total;
+    return best;
+  }
+};
+
 struct TransposeKernel final : Fused {
   Dims axes;
 
@@ -610,6 +674,7 @@ ORTSMITH_PRODUCT(MatMul)
 ORTSMITH_PRODUCT(WinogradConv)
 ORTSMITH_OPERATOR(DepthwiseConv)
 ORTSMITH_OPERATOR(Enlarge)
+ORTSMITH_OPERATOR(Forest)
 ORTSMITH_OPERATOR(LookUp)
 ORTSMITH_OPERATOR(Map)
 ORTSMITH_OPERATOR(Normalize)
