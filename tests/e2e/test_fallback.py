@@ -23,6 +23,6 @@ def test_a_static_library_is_refused_instead(tmp_path):
     project = tiny_project(tmp_path, RENAMED_KERNELS, formats=["shared", "static"])
     output = project.run("verify", succeeds=False)
     assert "build.formats: only the fast engine makes `static`" in output
-    assert f"{REASON}. Use `shared`, or another version." in output
+    assert f"{REASON}. Do without, or use another version." in output
     assert "Building the plain way" not in output
     assert not project.library().exists()
