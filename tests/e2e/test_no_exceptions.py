@@ -49,8 +49,8 @@ def test_both_models_verify(project):
     assert set(manifest.runtime.edits.values()) == {"applied"}
 
 
-def test_it_is_about_half_of_upstreams_size(project):
-    assert project.library().stat().st_size < 720_000  # docs/benchmarks.md has the figures
+def test_it_is_under_half_of_upstreams_size(project):
+    assert project.library().stat().st_size < 650_000  # docs/benchmarks.md has the figures
 
 
 def test_it_throws_nothing_and_has_next_to_no_unwind_tables(project, default_project):
