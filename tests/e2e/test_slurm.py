@@ -52,7 +52,7 @@ def test_a_new_operator_is_compiled_and_linked_on_the_node(slurm, default_projec
 
     # Slurm writes this file for the job that it ran, whose messages reach the terminal.
     (log,) = tmp_path.glob(".snakemake/slurm_logs/rule_build_runtime/**/*.log")
-    assert re.search(r"compiled [1-9] sources, and linked \d+", outcome.output), outcome.output
+    assert re.search(r"compiled [1-9] objects, and linked \d+", outcome.output), outcome.output
     (job,) = (job for job in outcome.jobs if job["JobId"] == log.stem)
     assert (job["JobState"], job["NodeList"], job["ProcCnt"], job["TimeLimit"]) == ("COMPLETED", "node", "8", "90")
     verification = project.manifest().verification

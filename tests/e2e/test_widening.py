@@ -10,7 +10,7 @@ def test_the_dependencies_and_then_the_rest_are_compiled_until_it_links(tmp_path
     output = project.run("verify")
     assert output.count(WIDENING) == 2
     # The fifth is ortsmith's own. It is left out of the link, as is the unused one.
-    assert "compiled 5 sources, and linked 3 of 5" in output
+    assert "compiled 5 objects, and linked 3" in output
     manifest = project.manifest()
     assert (manifest.runtime.engine, manifest.verification.status) == ("fast", "passed")
 

@@ -76,4 +76,4 @@ class RealProject:
 
 
 def compiled(output):
-    return sum(map(int, re.findall(r"compiled (\d+) sources", output)))
+    return sum(map(int, re.findall(r"compiled (\d+) objects", output)))

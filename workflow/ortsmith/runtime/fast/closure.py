@@ -12,6 +12,7 @@ from concurrent.futures import Executor, as_completed
 
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.runtime.edits import dispatch
+from ortsmith.runtime.fast.bundles import bundles, joined
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
 from ortsmith.runtime.fast.names import Name
@@ -41,6 +42,13 @@ class Closure:
         self.wanted: dict[int, set[Name]] = defaultdict(set)
         self.whole: set[int] = set()
         self.attempts: dict[str, Iterator[int]] = {}
+        # A header is read once for a bundle, so none of its sources may set a macro for it.
+        self.bundles = {
+            bundle[0]: bundle
+            for bundle in bundles(self.units)
+            if not any(variants.limits_types(self.units[position]) for position in bundle)
+        }
+        """By its first source, whose object stands for all of them."""
 
     def resolve(self) -> tuple[list[Object], Reach]:
         """The objects, in CMake's order, with what is live in them."""
@@ -48,6 +56,7 @@ class Closure:
         due = {
             position for position, unit in enumerate(self.units) if unit.is_assembly or unit.component.startswith(OWN)
         }
+        due |= self.bundles.keys()
         while True:
             self._compile(due)
             objects = [self.objects[position] for position in sorted(self.objects)]
@@ -70,6 +79,12 @@ class Closure:
         self._compile(dependencies or rest)
         return bool(rest)
 
+    def _text(self, position: int) -> str:
+        if position in self.bundles:
+            units = [self.units[member] for member in self.bundles[position]]
+            return joined(units, [self.variants.text(unit, None) for unit in units])
+        return self.variants.text(self.units[position], None if position in self.whole else self.wanted[position])
+
     def _attempts(self, name: Name) -> Iterator[int]:
         """Asks one source after another for the symbol: first in part, then whole."""
         candidates = self.locator.candidates(name)
@@ -90,16 +105,19 @@ class Closure:
 
     def _compile(self, positions: set[int]) -> None:
         futures = {}
-        for position in sorted(positions, key=lambda position: -len(self.units[position].text)):
+        covered = {member for bundle in self.bundles.values() for member in bundle[1:]}
+        texts = {position: self._text(position) for position in sorted(positions - covered)}
+        for position, text in sorted(texts.items(), key=lambda each: -len(each[1])):
             unit = self.units[position]
-            text = self.variants.text(unit, None if position in self.whole else self.wanted[position])
             if position not in self.objects or self.objects[position].path != self.compiler.path(unit, text):
                 futures[self.pool.submit(self.compiler.compile, unit, text)] = position
         try:
             for left, future in zip(reversed(range(len(futures))), as_completed(futures), strict=True):
                 self._accept(futures[future], future.exception() or future.result())
-                undiscovered = int(len(self.units) * TYPICAL_SHARE) - len(self.objects)
-                self.progress.update(self.compiler.compiled, self.compiler.compiled + max(left, undiscovered))
+                bundled = sum(len(bundle) - 1 for first, bundle in self.bundles.items() if first in self.objects)
+                undiscovered = int(len(self.units) * TYPICAL_SHARE) - len(self.objects) - bundled
+                done = self.compiler.compiled and self.compiler.compiled + bundled
+                self.progress.update(done, done + max(left, undiscovered))
         finally:
             for future in futures:
                 future.cancel()
@@ -109,6 +127,11 @@ class Closure:
             self.objects[position] = outcome
             return
         unit = self.units[position]
+        if position in self.bundles and isinstance(outcome, OrtsmithError) and "error:" in str(outcome):
+            log.info("%s does not compile with its neighbours, so each is compiled alone", unit.source.name)
+            log.debug("%s", outcome)
+            self._compile(set(self.bundles.pop(position)))
+            return
         whole = self.variants.text(unit, None)
         was_cut = position not in self.whole and whole != self.variants.text(unit, self.wanted[position])
         if not isinstance(outcome, OrtsmithError) or not was_cut or "error:" not in str(outcome):

@@ -20,6 +20,7 @@ from ortsmith.runtime.edits.headers import PER_SOURCE_TYPES
 from ortsmith.runtime.edits.own_kernels import own_sources
 from ortsmith.runtime.fast import flags, partitions, relocations
 from ortsmith.runtime.fast.attribution import attribute
+from ortsmith.runtime.fast.bundles import bundles
 from ortsmith.runtime.fast.closure import Closure
 from ortsmith.runtime.fast.compiler import Compiler, Object
 from ortsmith.runtime.fast.locator import Locator
@@ -70,6 +71,7 @@ def build_fast(request: BuildRequest, library: Path, products: Sequence[Product]
     used = (*buildpy.feature_flags(request, request.requirement.features), *added)
     code_sizes, kernel_groups = attribute(library, objects, found, request.toolchain)
     sources = [objects[position].unit.source for position in found.linked]
+    sources += [build.project.units[position].source for bundle in bundles(build.project.units) for position in bundle]
     messages = collect_messages(request.sources.root, sources) if "messages" in request.settings.trimmed else None
     outcomes, trimmed = build.variants.edited.outcomes, tuple(build.variants.trimmed_functions)
     return Linked(library, "fast", used, outcomes, code_sizes, kernel_groups, trimmed, messages)
@@ -137,8 +139,7 @@ class FastBuild:
                 log.warning("%s: a symbol was not where it seemed to be, so more sources are compiled.", self.name)
                 if not closure.widen():
                     raise
-        counts = (compiler.compiled, len(found.linked), len(project.units))
-        log.info("%s: compiled %d sources, and linked %d of %d", self.name, *counts)
+        log.info("%s: compiled %d objects, and linked %d", self.name, compiler.compiled, len(found.linked))
         return objects, found
 
     def _command(self, project: Project, compiled: list[Object], found: Reach) -> list[str]:

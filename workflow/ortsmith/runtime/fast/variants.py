@@ -59,6 +59,9 @@ class Variants:
     def is_dispatch_table(self, unit: Unit) -> bool:
         return unit.source == self.root / dispatch.SOURCE and self.edited.has(dispatch.DISPATCH)
 
+    def limits_types(self, unit: Unit) -> bool:
+        return bool(self._overrides_for(unit))
+
     def text(self, unit: Unit, wanted: Collection[Name] | None) -> str:
         """`wanted` is None for the whole source."""
         if unit.reduced_name:
