@@ -17,7 +17,7 @@ FormatName = Literal["shared", "static", "wheel", "aar"]
 PythonVersion = Literal["3.10", "3.11", "3.12", "3.13"]
 Switch = bool | Literal["auto"]
 ProviderName = Literal["cpu", "xnnpack", "nnapi", "qnn"]
-Trim = Literal["api", "logging", "messages", "parallel", "profiling"]
+Trim = Literal["api", "logging", "memory_patterns", "messages", "parallel", "profiling"]
 FunctionName = Annotated[str, Field(pattern=r"^\w+$")]
 
 
@@ -65,7 +65,7 @@ class BuildSettings(Settings):
     """Support for `com.microsoft` operators. `auto` follows the models."""
     cmake_defines: dict[CMakeName, str] = {}
     """More CMake variables for ONNX Runtime's build, such as `CMAKE_CXX_FLAGS`."""
-    trim: Annotated[tuple[Trim | Literal["all"], ...], *one_or_more(Trim | Literal["all"], 0, split=True)] = ()
+    trim: Annotated[tuple[Literal[Trim, "all"], ...], *one_or_more(Literal[Trim, "all"], 0, split=True)] = ()
     """Parts of ONNX Runtime to leave out, for a smaller library."""
     keep_functions: Annotated[tuple[FunctionName, ...], *one_or_more(FunctionName, 0, split=True)] = ()
     """Functions of `OrtApi` to keep although `api` is trimmed, such as `SessionGetModelMetadata`."""

@@ -12,6 +12,7 @@ from ortsmith.runtime.edits import (
     registrations,
     set_up,
     shared_code,
+    unreached,
     weight_files,
     wide_kernels,
 )
@@ -29,6 +30,7 @@ EDITS = (
     in_place.WEIGHTS_IN_PLACE,
     *newer.NEWER,
     weight_files.WEIGHT_FILES,
+    *unreached.UNREACHED,
     headers.KERNEL_GATE,
     headers.PER_SOURCE_TYPES,
     dispatch.DISPATCH,

@@ -5,8 +5,9 @@ from collections.abc import Collection
 
 from ortsmith.config.build import Trim
 from ortsmith.runtime.edits.edit import Edit, plain, replacing, snippet
+from ortsmith.runtime.edits.unreached import FRAMEWORK, SESSION
 
-SESSION = "onnxruntime/core/session/inference_session.cc"
+C_API = "onnxruntime/core/session/onnxruntime_c_api.cc"
 _ENTRY = re.compile(r"^( +)&OrtApis::(\w+),", re.MULTILINE)
 
 
@@ -29,6 +30,28 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
             "trim logging",
             "include/onnxruntime/core/common/logging/logging.h",
             replacing((_LOG_FILTER, "return false;"), (r"logging_manager_->Log\(id_, message\);", "")),
+        ),
+    ),
+    "memory_patterns": (
+        Edit(
+            "trim the use of memory patterns",
+            f"{FRAMEWORK}/execution_frame.cc",
+            replacing(
+                (
+                    r"(?<=if \()(session_state\.GetEnableMemoryPattern\(\)|mem_patterns_ &&|planner_\.has)",
+                    r"false && \1",
+                ),
+            ),
+        ),
+        Edit(
+            "trim the planning of memory patterns",
+            f"{FRAMEWORK}/execution_frame.h",
+            replacing((r"return planner_\.has_value\(\);", "return false;")),
+        ),
+        Edit(
+            "trim the choice of memory patterns",
+            SESSION,
+            replacing((r"(?m)^( +)(ResolveMemoryPatternFlags\(\*session_state_\);)", r"\1if (false) \2")),
         ),
     ),
     "messages": (Edit("trim messages to codes", "include/onnxruntime/core/common/common.h", plain(_with_codes)),),
@@ -68,11 +91,24 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
     ),
 }
 
+# The core's side of a feature goes once every function that switches it on has gone.
+_BEHIND_FUNCTIONS = {
+    ("CreateSessionWithPrepackedWeightsContainer", "CreateSessionFromArrayWithPrepackedWeightsContainer"): Edit(
+        "trim the sharing of packed weights",
+        f"{FRAMEWORK}/session_state.cc",
+        replacing((r"(?<=_for_shared_initializers = )\(prepacked_weights_container_ != nullptr\)", "false")),
+    ),
+    ("RunOptionsAddActiveLoraAdapter",): Edit(
+        "trim adapters", C_API, replacing((r"!run_options->active_adapters\.empty\(\)", "false"))
+    ),
+}
+
 
 def trimming(parts: Collection[Trim], functions: Collection[str]) -> list[Edit]:
     def stub(source: str) -> str:
         stubbed = _ENTRY.sub(lambda entry: f"{entry[1]}&Trimmed," if entry[2] in functions else entry[0], source)
         return f"{snippet('trimmed.h')}#line 1\n{stubbed}" if stubbed != source else source
 
-    table = Edit("trim the C API", "onnxruntime/core/session/onnxruntime_c_api.cc", plain(stub))
-    return [*(edit for part in parts for edit in EDITS[part]), *([table] if functions else [])]
+    table = Edit("trim the C API", C_API, plain(stub))
+    behind = [edit for names, edit in _BEHIND_FUNCTIONS.items() if set(names) <= set(functions)]
+    return [*behind, *(edit for part in parts for edit in EDITS[part]), *([table] if functions else [])]

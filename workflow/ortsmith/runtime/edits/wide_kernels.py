@@ -5,7 +5,7 @@ import re
 from ortsmith.plan.operators.required import BLOCKED
 from ortsmith.plan.requirement import Requirement
 from ortsmith.runtime.edits import dispatch
-from ortsmith.runtime.edits.edit import Edit, blanked, plain
+from ortsmith.runtime.edits.edit import Edit, blanked, plain, replacing
 
 _GUARD = "#if !defined(ORT_MINIMAL_BUILD)"
 # Minimal builds do not compile these.
@@ -25,4 +25,9 @@ SYMMETRIC = "onnxruntime/core/mlas/lib/convsym.cpp"
 WIDE_KERNELS = (
     Edit("define the AVX-512 integer convolutions", SYMMETRIC, plain(_unguarded), concerns=_concerns),
     Edit("choose AVX-512 and AMX kernels at run time", dispatch.SOURCE, plain(_unguarded), concerns=_concerns),
+    Edit(
+        "keep one copy of the AMX kernel",
+        "onnxruntime/core/mlas/lib/qgemm_kernel_amx.cpp",
+        replacing((r"MLAS_FORCEINLINE(?=\s+size_t\s+MlasGemmQuantKernel<)", "__attribute__((noinline))")),
+    ),
 )

@@ -55,8 +55,10 @@ def is_hot(unit: Unit) -> bool:
     return unit.component.removeprefix("xnnpack-") in HOT_COMPONENTS and not unit.reduced_name
 
 
-def optimization(unit: Unit, settings: BuildSettings) -> tuple[str, ...]:
+def optimization(unit: Unit, settings: BuildSettings, target: Target) -> tuple[str, ...]:
     if settings.config != "MinSizeRel" or is_hot(unit):
         return ()
-    # With a frame pointer, the unwind tables need not describe every push and pop.
-    return ("-Oz", "-fno-omit-frame-pointer") if settings.exceptions else ("-Oz",)
+    if not settings.exceptions:
+        return ("-Oz",)
+    # With a frame pointer, the unwind tables need not describe every push and pop, nor code that cannot throw.
+    return ("-Oz", "-fno-omit-frame-pointer", *["-fno-asynchronous-unwind-tables"] * target.is_elf)
