@@ -53,7 +53,6 @@ def with_build(**build):
         ("build:\n  formats: [static]\n  engine: upstream", "c.yaml:2: build.formats: only the fast engine makes"),
         ("build: {formats: [wheel]}\ntargets: [linux-armv7]", "`wheel` needs one of these in `targets`: linux-x86_64"),
         ("build: {formats: [wheel], kind: full}", "c.yaml:1: build.formats: a `wheel` is only for inference"),
-        ("onnxruntime: 1.24.1\nbuild: {formats: wheel}", "c.yaml:2: build.formats: from ONNX Runtime 1.24 on"),
         ("build: {python_versions: 3.12}", "c.yaml:1: build.python_versions: add `wheel` to `build.formats`."),
         ("build: {formats: [wheel], python_versions: [3.9]}", "c.yaml:1: build.python_versions.0: expected"),
         ("build: {formats: [wheels]}", "Did you mean `wheel`?"),

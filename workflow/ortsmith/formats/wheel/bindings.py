@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
+from ortsmith.formats.wheel.mending import mended
 from ortsmith.plan.plan import Plan
 from ortsmith.runtime import elf
 from ortsmith.runtime.fast import partitions
@@ -21,7 +22,7 @@ from ortsmith.tools.sources.upstream import read_dependencies
 
 MODULE = "onnxruntime_pybind11_state"
 FOLDER = "onnxruntime/python"
-TOOLS = ("onnxruntime_pybind_schema.cc", "onnxruntime_pybind_quant.cc")
+TOOLS = ("onnxruntime_pybind_schema.cc", "onnxruntime_pybind_quant.cc", "onnxruntime_pybind_cuda_quant.cc")
 _NO_RTTI = re.compile(r"-fno-rtti|-D\w+_NO_RTTI(=1)?")
 _LIBRARY_ONLY = re.compile(r"--version-script=|--no-undefined$|-soname")
 
@@ -57,7 +58,7 @@ def link_extension(build: FastBuild, python: Python, extension: Path) -> None:
     log.info("%s: building the bindings for Python %s", build.name, python.version)
     project = with_rtti(build.project)
     compiler = Compiler(build.request, project, build.overlay, build.folder / "rtti")
-    build.complete(extension_project(project, python, build.request), compiler, link)
+    build.complete(extension_project(project, python, build.request, build.folder), compiler, link)
 
 
 def with_rtti(project: Project) -> Project:
@@ -69,13 +70,14 @@ def with_rtti(project: Project) -> Project:
     return replace(project, units=tuple(units))
 
 
-def extension_project(library: Project, python: Python, request: BuildRequest) -> Project:
+def extension_project(library: Project, python: Python, request: BuildRequest, folder: Path) -> Project:
     root, headers = request.sources.root, headers_for(python, request.plan)
     # The bindings include what the session does.
     session = next(unit for unit in library.units if unit.source.name == "inference_session.cc")
-    command = (*session.command, "-fvisibility=hidden", *(f"-isystem{path}" for path in headers))
+    command = (*session.command, "-fvisibility=hidden", f"-iquote{root / FOLDER}")
+    command += tuple(f"-isystem{path}" for path in headers)
     sources = [path for path in sorted((root / FOLDER).glob("*.cc")) if path.name not in TOOLS]
-    units = [Unit(path, OWN, command, takes_type_overrides=False) for path in sources]
+    units = [Unit(mended(path, folder), OWN, command, takes_type_overrides=False) for path in sources]
     link = (*_shared_flags(library.link), "-Xlinker", f"--version-script={root / FOLDER / 'version_script.lds'}")
     project = replace(library, units=(*library.units, *units), link=link, exports=(f"PyInit_{MODULE}",))
     return project.with_sources([Path(__file__).with_name("no_tools.cc")])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, get_args
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.config.build import PythonVersion
 from ortsmith.config.load import LoadedConfig
-from ortsmith.config.schema import Config, release_of
+from ortsmith.config.schema import Config
 from ortsmith.config.targets import Target
 from ortsmith.formats.format import Format
 from ortsmith.plan.manifest import Manifest, Verification
@@ -16,9 +16,6 @@ from ortsmith.tools.environments.python import OWN_PYTHON, pythons_for
 
 if TYPE_CHECKING:
     from ortsmith.runtime.fast.engine import Product
-
-FIRST_BROKEN = (1, 24)
-"""From this release on, the bindings use types that minimal builds hide."""
 
 
 class Wheel(Format):
@@ -33,11 +30,6 @@ class Wheel(Format):
         if not self.is_asked(loaded.config):
             if build.python_versions:
                 raise OrtsmithError(f"{loaded.where('build', 'python_versions')}: add `wheel` to `build.formats`.")
-        elif release_of(loaded.config.onnxruntime) >= FIRST_BROKEN:
-            raise OrtsmithError(
-                f"{where}: from ONNX Runtime 1.24 on, Python's bindings do not compile in a minimal build, so there is "
-                f'no `wheel` of {loaded.config.onnxruntime}. Take it out, or set `onnxruntime: "1.21.0"`.'
-            )
         elif not build.exceptions:
             raise OrtsmithError(
                 f"{loaded.where('build', 'exceptions')}: Python's bindings report errors as exceptions. "
