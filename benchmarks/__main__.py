@@ -14,7 +14,7 @@ from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
 
-NAMES = ("stock", "builds", "rebuilds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
+NAMES = ("stock", "builds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
 
 
 def parser() -> argparse.ArgumentParser:

@@ -98,7 +98,9 @@ class Recipe:
         key = key_of(buildpy.feature_flags(self.request, features), added, results.plan.config.onnxruntime)
         self.folder = work / "upstream" / f"{project.target}-{key}"
         self.ccache = work / "ccache"
-        self.library = self.folder / "MinSizeRel" / LIBRARY
+        made_of = key_of(self.folder.name, requirement.operators, self.request.tools_key)
+        self.library = work / "upstream" / made_of / LIBRARY
+        """It stays when the folder goes on to other operators."""
 
     def build(self, ccache: bool = False) -> Cost:
         """Incremental, if the folder holds an earlier build."""
@@ -109,4 +111,6 @@ class Recipe:
         # Always in the commands, which must not change between builds.
         variables = {f"CMAKE_{language}_COMPILER_LAUNCHER": launcher for language in ("C", "CXX")}
         variables |= {"CCACHE_DIR": str(self.ccache)} if ccache else {"CCACHE_DISABLE": "1"}
-        return cost_of(command, self.folder, self.request.environment | variables)
+        cost = cost_of(command, self.folder, self.request.environment | variables)
+        files.copy(self.folder / "MinSizeRel" / LIBRARY, self.library)
+        return cost

@@ -26,5 +26,6 @@ def run(work: Path, cases: str) -> Iterator[dict[str, object]]:
         project.configure(WORKLOADS.get(name) or portable(VISION))
         project.run("verify")
         recipe = Recipe(project, work, all_switches)
-        recipe.build()
+        if not recipe.library.exists():  # so a run that was stopped goes on where it was
+            recipe.build()
         yield latency.sizes_and_latencies(case, project, recipe)

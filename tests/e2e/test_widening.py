@@ -1,4 +1,6 @@
-"""Symbols that the fast engine cannot find in the text of any source."""
+"""Symbols that the fast engine cannot find in the text of any source, and sources that it cannot join."""
+
+import pytest
 
 from support.tiny import tiny_project
 
@@ -23,3 +25,10 @@ def test_a_symbol_that_nothing_defines_is_named(tmp_path):
     assert "undefined symbol: tiny::entry_name()" in output
     assert "loader_flags" not in output
     assert not project.library().exists()
+
+
+@pytest.mark.parametrize(("flags", "alone", "compiles"), [("-DTINY", False, 6), ("-DTINY_CLASH", True, 8)])
+def test_a_bundle_is_one_compile_unless_its_sources_clash(tmp_path, flags, alone, compiles):
+    output = tiny_project(tmp_path, {"TINY_BUNDLED": "ON", "CMAKE_CXX_FLAGS": flags}).run("verify")
+    assert ("graph.cc does not compile with its neighbours" in output) == alone
+    assert f"compiled {compiles} objects, and linked 3" in output

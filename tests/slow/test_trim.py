@@ -27,7 +27,7 @@ def project(real_cache, tmp_path_factory):
 def test_it_verifies_at_about_a_third_of_upstreams_size(project):
     manifest = project.manifest()
     assert manifest.verification.status == "passed" and set(manifest.runtime.edits.values()) == {"applied"}
-    assert project.library().stat().st_size < 525_000  # docs/benchmarks.md has the figures
+    assert project.library().stat().st_size < 488_000  # docs/benchmarks.md has the figures
 
 
 def test_profiling_is_refused(project, tmp_path):

@@ -22,6 +22,7 @@ def _with_codes(header: str) -> str:
 
 _PARALLEL = "session_options_.execution_mode == ExecutionMode::ORT_PARALLEL"
 _PROFILING = "session_options_.enable_profiling"
+_PATTERN_TEST = r"(?<=if \()(?:session_state\.GetEnableMemoryPattern\(\)|mem_patterns_ &&|planner_\.has_value)"
 _LOG_FILTER = r"return \(severity >= min_severity_ &&.*"
 EDITS: dict[Trim, tuple[Edit, ...]] = {
     "api": (),
@@ -36,12 +37,7 @@ EDITS: dict[Trim, tuple[Edit, ...]] = {
         Edit(
             "trim the use of memory patterns",
             f"{FRAMEWORK}/execution_frame.cc",
-            replacing(
-                (
-                    r"(?<=if \()(session_state\.GetEnableMemoryPattern\(\)|mem_patterns_ &&|planner_\.has)",
-                    r"false && \1",
-                ),
-            ),
+            replacing((_PATTERN_TEST, r"false && \g<0>")),
         ),
         Edit(
             "trim the planning of memory patterns",

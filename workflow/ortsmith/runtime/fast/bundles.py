@@ -4,7 +4,7 @@ Most of a small source's time goes to templates that its neighbours instantiate 
 operators, so a new model recompiles none of them. A release may lack some of these sources.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ortsmith.runtime.fast.project import Unit
 
@@ -46,12 +46,12 @@ _BUNDLES = (
 )
 
 
-def bundles(units: Sequence[Unit]) -> list[tuple[int, ...]]:
+def bundles(units: Sequence[Unit], fits: Callable[[Unit], bool]) -> list[tuple[int, ...]]:
     """Positions in `units`. The sources of a bundle have the same flags."""
     found = []
     for folders in _BUNDLES:
         endings = tuple(f"/{folder}/{stem}.cc" for folder, stems in folders.items() for stem in stems.split())
-        named = [position for position, unit in enumerate(units) if unit.source.as_posix().endswith(endings)]
+        named = [n for n, unit in enumerate(units) if unit.source.as_posix().endswith(endings) and fits(unit)]
         found.append(tuple(position for position in named if units[position].command == units[named[0]].command))
     return [bundle for bundle in found if len(bundle) > 1]
 

@@ -42,12 +42,7 @@ class Closure:
         self.wanted: dict[int, set[Name]] = defaultdict(set)
         self.whole: set[int] = set()
         self.attempts: dict[str, Iterator[int]] = {}
-        # A header is read once for a bundle, so none of its sources may set a macro for it.
-        self.bundles = {
-            bundle[0]: bundle
-            for bundle in bundles(self.units)
-            if not any(variants.limits_types(self.units[position]) for position in bundle)
-        }
+        self.bundles = {bundle[0]: bundle for bundle in bundles(self.units, variants.can_share_headers)}
         """By its first source, whose object stands for all of them."""
 
     def resolve(self) -> tuple[list[Object], Reach]:

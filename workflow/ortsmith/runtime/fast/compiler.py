@@ -68,11 +68,8 @@ class Compiler:
             return [*unit.command, "-w", *self._overlay]
         if unit.is_machine_code:
             return [*unit.command, "-w", *self.request.toolchain.compile_flags, *flags.MACHINE_CODE]
-        command = [
-            *unit.command,
-            *self.common,
-            *flags.optimization(unit, self.request.settings, self.request.planned.target),
-        ]
+        optimization = flags.optimization(unit, self.request.settings, self.request.planned.target)
+        command = [*unit.command, *self.common, *optimization]
         if header := self._header(unit, text):
             command += [
                 flag for flag in header.typical.command if flag.startswith(("-D", "-I")) and flag not in command

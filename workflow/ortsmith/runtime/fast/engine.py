@@ -71,7 +71,8 @@ def build_fast(request: BuildRequest, library: Path, products: Sequence[Product]
     used = (*buildpy.feature_flags(request, request.requirement.features), *added)
     code_sizes, kernel_groups = attribute(library, objects, found, request.toolchain)
     sources = [objects[position].unit.source for position in found.linked]
-    sources += [build.project.units[position].source for bundle in bundles(build.project.units) for position in bundle]
+    units = build.project.units
+    sources += [units[each].source for bundle in bundles(units, build.variants.can_share_headers) for each in bundle]
     messages = collect_messages(request.sources.root, sources) if "messages" in request.settings.trimmed else None
     outcomes, trimmed = build.variants.edited.outcomes, tuple(build.variants.trimmed_functions)
     return Linked(library, "fast", used, outcomes, code_sizes, kernel_groups, trimmed, messages)

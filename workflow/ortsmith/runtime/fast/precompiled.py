@@ -40,8 +40,12 @@ class Precompiled:
 
 def fits_core(unit: Unit, text: str, typical: Unit) -> bool:
     is_core = unit.component.startswith(("onnxruntime_", OWN_KERNELS)) and unit.component != MLAS
-    sets_macros = _OWN_MACRO.search(_FIRST_PROJECT_INCLUDE.split(text, 1)[0]) or "define EIGEN_" in text
-    return is_core and not unit.is_machine_code and unit.settings - {"-pthread"} <= typical.settings and not sets_macros
+    is_alike = unit.settings - {"-pthread"} <= typical.settings
+    return is_core and is_alike and not unit.is_machine_code and not sets_macros(text)
+
+
+def sets_macros(text: str) -> bool:
+    return bool(_OWN_MACRO.search(_FIRST_PROJECT_INCLUDE.split(text, 1)[0])) or "define EIGEN_" in text
 
 
 def fits_mlas(unit: Unit, text: str, typical: Unit) -> bool:

@@ -17,6 +17,7 @@ from ortsmith.runtime.edits.registry import EDITS
 from ortsmith.runtime.edits.trim import trimming
 from ortsmith.runtime.fast import slicing
 from ortsmith.runtime.fast.names import Name
+from ortsmith.runtime.fast.precompiled import sets_macros
 from ortsmith.runtime.fast.project import KERNELS, Unit
 from ortsmith.runtime.reducer import reduce_kernels
 from ortsmith.runtime.request import BuildRequest
@@ -59,8 +60,10 @@ class Variants:
     def is_dispatch_table(self, unit: Unit) -> bool:
         return unit.source == self.root / dispatch.SOURCE and self.edited.has(dispatch.DISPATCH)
 
-    def limits_types(self, unit: Unit) -> bool:
-        return bool(self._overrides_for(unit))
+    def can_share_headers(self, unit: Unit) -> bool:
+        """Whether it sets no macro for them. Only ONNX Runtime's own sources can be patched to do so."""
+        is_own = unit.component.startswith("onnxruntime")
+        return not is_own or not (self._overrides_for(unit) or sets_macros(self.text(unit, None)))
 
     def text(self, unit: Unit, wanted: Collection[Name] | None) -> str:
         """`wanted` is None for the whole source."""
