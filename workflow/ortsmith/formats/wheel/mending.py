@@ -28,10 +28,13 @@ _CONSTRUCTOR = re.compile(
     r"py::class_<(OrtExternalInitializerInfo|PyModelCompiler)\b.*?py::init\(.*?#else\n.*?ORT_THROW\([^\n]*\);",
     re.DOTALL,
 )
+# Every session asks for these as it loads. Null is how a full build says that an input has no such device.
+_INPUT_DEVICES = "session.GetEpDeviceForInputs()"
+_NO_DEVICES = "std::vector<Ort::ConstEpDevice>(session.GetInputCount(), Ort::ConstEpDevice{nullptr})"
 
 
 def mend(source: str) -> str:
-    source = _CONSTRUCTOR.sub(r"\g<0> return static_cast<\1*>(nullptr);", source)
+    source = _CONSTRUCTOR.sub(r"\g<0> return static_cast<\1*>(nullptr);", source).replace(_INPUT_DEVICES, _NO_DEVICES)
     source = _HIDDEN_CALL.sub('ORT_THROW("A minimal build does not choose among devices and providers.");', source)
     if stand_ins := "".join(text for use, text in _STAND_INS.items() if use in source):
         head, namespace, rest = source.partition("\nnamespace onnxruntime {")
