@@ -10,9 +10,11 @@ import yaml
 
 from benchmarks.project import CORES, SETTINGS, use_private_builds
 from benchmarks.workloads import COMPARED
+from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
 from ortsmith.evaluation.devices.local import LocalDevice
 from ortsmith.evaluation.devices.sensors import Hardware
+from ortsmith.tools.environments.converter import activate
 
 NAMES = ("stock", "builds", "sizes", "kinds", "commands", "conformance", "mutations", "web", "service")
 
@@ -23,7 +25,7 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="scratch folder, about 2 GB")
     parser.add_argument("--auto", action="store_true", help="for `stock`: also `optimize: auto`, whose search is slow")
     parser.add_argument("--models", nargs="+", choices=COMPARED, default=COMPARED, help="for `stock`: only these")
-    parser.add_argument("--cases", default="", metavar="REGEX", help="for `sizes`: only those whose name matches")
+    parser.add_argument("--cases", default="", metavar="REGEX", help="for `sizes` and `conformance`: only these")
     parser.add_argument("--settings", type=Path, metavar="FILE", help="more config, such as `onnxruntime` and `source`")
     return parser
 
@@ -33,8 +35,11 @@ def main() -> None:
     work = args.work.resolve()
     if args.names != ["stock"]:  # it times no build
         use_private_builds(work)
-    options = {"stock": {"names": args.models, "auto": args.auto}, "sizes": {"cases": args.cases}}
+    cases = {"cases": args.cases}
+    options = {"stock": {"names": args.models, "auto": args.auto}, "sizes": cases, "conformance": cases}
     SETTINGS.update(yaml.safe_load(args.settings.read_bytes()) if args.settings else {})
+    if version := SETTINGS.get("onnxruntime"):  # some benchmarks convert in this process
+        activate(Cache.of_user(), str(version))
     print(json.dumps({"cpu": Hardware.of(LocalDevice()).cpu, "cores": CORES}))
     try:
         for name in args.names:

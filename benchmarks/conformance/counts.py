@@ -1,5 +1,6 @@
 """The full run: every node test in one runtime, and then in small groups."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +14,8 @@ from ortsmith.base.errors import OrtsmithError
 GROUPS, GROUP_SIZE, SEED = 20, 8, 0
 
 
-def run(work: Path) -> Iterator[dict[str, object]]:
+def run(work: Path, cases: str) -> Iterator[dict[str, object]]:
+    """A case is the group `all`, or a small one's number."""
     trial = Trial(work / "conformance", Cache.of_user())
     tests = node_tests(trial.cache)
     candidates, refusals = trial.convert(tests)
@@ -27,6 +29,8 @@ def run(work: Path) -> Iterator[dict[str, object]]:
     groups |= {str(number): group.candidates for number, group in enumerate(deal(candidates, GROUPS, GROUP_SIZE, SEED))}
     failed = set()
     for name, members in groups.items():
+        if not re.search(cases, name):
+            continue
         outcome = trial.run(members, candidates)
         failed.update(outcome.failures)
         yield {"group": name, **_counts(members), **asdict(outcome)}

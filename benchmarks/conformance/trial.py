@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.conformance.suite import NodeTest
-from benchmarks.project import CORES
+from benchmarks.project import CORES, SETTINGS
 from ortsmith.base import files
 from ortsmith.base.cache import Cache
 from ortsmith.base.errors import OrtsmithError
@@ -75,7 +75,7 @@ class Trial:
     def plan(self, tests: Sequence[NodeTest]) -> Plan:
         models = {test.name: {"path": str(test.model), "samples": str(test.folder)} for test in tests}
         # With ML operators always on, groups share their build flags and so most of their objects.
-        config = {"models": models, "build": {"ml_ops": True}}
+        config = SETTINGS | {"models": models, "build": {"ml_ops": True}}
         files.write_text(self.folder / "config/config.yaml", yaml.safe_dump(config, sort_keys=False))
         with contextlib.chdir(self.folder):
             plan = make_plan(load_config())
