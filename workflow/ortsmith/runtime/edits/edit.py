@@ -70,6 +70,15 @@ def replacing(*pairs: tuple[str, str]) -> Callable[[str, Requirement], str | Non
     return change
 
 
+def replaced(text: str, changes: Mapping[str, str]) -> str | None:
+    """None unless the text holds every key."""
+    for old, new in changes.items():
+        if old not in text:
+            return None
+        text = text.replace(old, new)
+    return text
+
+
 def read_source(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="surrogateescape") if path.exists() else ""
 

@@ -2,7 +2,7 @@
 
 from ortsmith.plan.operators.required import IN_PLACE
 from ortsmith.plan.requirement import Requirement
-from ortsmith.runtime.edits.edit import Edit, snippet
+from ortsmith.runtime.edits.edit import Edit, replaced, snippet
 
 _HOLDER = "ort_format_model_bytes_data_holder_"
 _CHANGES = {
@@ -16,11 +16,8 @@ _CHANGES = {
 
 
 def _keep_bytes(source: str, _: Requirement) -> str | None:
-    for old, new in _CHANGES.items():
-        if old not in source:
-            return None
-        source = source.replace(old, new)
-    return f"{snippet('in_place.h')}#line 1\n{source}"
+    changed = replaced(source, _CHANGES)
+    return changed and f"{snippet('in_place.h')}#line 1\n{changed}"
 
 
 WEIGHTS_IN_PLACE = Edit(

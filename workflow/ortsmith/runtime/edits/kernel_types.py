@@ -9,8 +9,8 @@ from collections.abc import Callable
 from ortsmith.plan.operators.modes import UNLISTED
 from ortsmith.plan.operators.required import ONNX
 from ortsmith.plan.requirement import Requirement
-from ortsmith.runtime.edits.edit import Edit, blanked, plain
-from ortsmith.runtime.edits.modes import CPU, REFUSE, replaced, required_by
+from ortsmith.runtime.edits.edit import Edit, blanked, plain, replaced
+from ortsmith.runtime.edits.modes import CPU, REFUSE, required_by
 
 ELEMENTWISE = "math/element_wise_ops.cc"
 

@@ -5,7 +5,7 @@ combination of applied and skipped edits gives wrong outputs.
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from functools import cache
 
 from ortsmith.plan.operators import modes
@@ -13,7 +13,7 @@ from ortsmith.plan.operators.parse import parse_operators
 from ortsmith.plan.operators.required import ONNX, Mode, RequiredOperators
 from ortsmith.plan.requirement import OPERATORS, Requirement
 from ortsmith.runtime.edits import dispatch
-from ortsmith.runtime.edits.edit import Edit, snippet
+from ortsmith.runtime.edits.edit import Edit, replaced, snippet
 
 CPU = "onnxruntime/core/providers/cpu"
 REFUSE = 'return ORT_MAKE_STATUS(ONNXRUNTIME, NOT_IMPLEMENTED, "This runtime was built without that mode.");'
@@ -26,15 +26,6 @@ def required_by(requirement: Requirement) -> RequiredOperators:
 @cache
 def _parsed(operators: str) -> RequiredOperators:
     return parse_operators(operators, OPERATORS)
-
-
-def replaced(text: str, changes: Mapping[str, str]) -> str | None:
-    """None unless the text holds every key."""
-    for old, new in changes.items():
-        if old not in text:
-            return None
-        text = text.replace(old, new)
-    return text
 
 
 def _refuse_at_load(source: str, requirement: Requirement) -> str | None:
