@@ -65,7 +65,7 @@ UNREACHED = (
         "drop the telemetry of sessions",
         SESSION,
         replacing(
-            (r"env\.GetTelemetryProvider\(\)\.Log\w+\(", r"if (false) \g<0>"),
+            (r"(?m)^( +)(\w*env\.GetTelemetryProvider\(\)\.Log\w+\()", r"\1if (false) \2"),
             (r"= ModelHasFP16Inputs\(graph\)", "= false"),
         ),
         concerns=_only_infers,
