@@ -1,3 +1,3 @@
 # Runs wasm32 libraries on a machine that has no Node of its own.
 dependencies:
-  - nodejs=22
+  - nodejs=26

@@ -1,4 +1,4 @@
-"""An installation in a Python for which the default ONNX Runtime has no wheel."""
+"""An installation in a Python for which ONNX Runtime has no wheel."""
 
 import os
 
@@ -12,11 +12,11 @@ from ortsmith.tools.environments import packages
 CONFIG = "models: {langid: {path: models/langid.onnx, samples: models/langid.npz, optimize: portable}}"
 
 
-def test_python_3_14_converts_in_a_stand_in(real_cache, tmp_path):
-    (tmp_path / "python.yaml").write_text("dependencies: [python 3.14.* *_cp314]")
+def test_python_3_15_converts_in_a_stand_in(real_cache, tmp_path):
+    (tmp_path / "python.yaml").write_text("dependencies: [python 3.15.* *_cp315]")
     prefix = tmp_path / "prefix"
     packages.install(tmp_path / "python.yaml", tmp_path / "no.lock", prefix, Cache.of_user().downloads / "conda")
-    install = [find_uv_bin(), "pip", "install", "--python", prefix / "bin/python3.14"]
+    install = [find_uv_bin(), "pip", "install", "--python", prefix / "bin/python3.15"]
     processes.run([*install, "--constraints", "envs/dev.txt", "."], "Cannot install", cwd=PROJECT)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 

@@ -30,18 +30,18 @@ def test_an_arm_host_is_refused(monkeypatch):
 def machine(monkeypatch, tmp_path):
     machine = Host(monkeypatch, tmp_path, "linux", "x86_64")
     machine.tool("npm", "echo other bytes > package.tgz")
-    machine.tool("conda/bin/node", "echo 22.0.0")
+    machine.tool("conda/bin/node", "echo 26.0.0")
     monkeypatch.setattr(tools, "ensure_environment", lambda *_: tmp_path / "conda")
     return machine
 
 
-@pytest.mark.parametrize(("on_path", "used"), [("20.1.0", "20.1.0"), ("18.19.0", "22.0.0")])
+@pytest.mark.parametrize(("on_path", "used"), [("26.1.0", "26.1.0"), ("24.9.0", "26.0.0")])
 def test_an_old_node_gives_way_to_conda_forges(machine, tmp_path, on_path, used):
     machine.tool("node", f"echo {on_path}")
     assert Node.find(Cache(root=tmp_path)).version == used
 
 
 def test_another_archive_than_the_pinned_one_is_refused(machine, tmp_path):
-    node = Node(tmp_path / "node", "20.1.0")
+    node = Node(tmp_path / "node", "26.1.0")
     with pytest.raises(OrtsmithError, match=r"onnxruntime-web@1\.21\.0 has the digest"):
         ensure_web_script("1.21.0", node, Cache(root=tmp_path))

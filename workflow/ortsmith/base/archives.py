@@ -2,20 +2,14 @@
 
 import io
 import lzma
-import sys
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from ortsmith.base.errors import OrtsmithError
-
-if TYPE_CHECKING or sys.version_info >= (3, 11, 4):
-    import tarfile
-else:  # Debian 12's Python has no extraction filters.
-    from backports import tarfile
 
 MAX_BYTES = 16 * 10**9
 MAX_ENTRIES = 1_000_000

@@ -6,9 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn, TypeVar
-
-T = TypeVar("T")
+from typing import NoReturn
 
 
 class Stopped(Exception):
@@ -19,7 +17,7 @@ class TimedOut(Stopped):
     pass
 
 
-def isolated(work: Callable[[], T], seconds: float = 0, spare_bytes: int = 0) -> T:
+def isolated[T](work: Callable[[], T], seconds: float = 0, spare_bytes: int = 0) -> T:
     """Calls `work` in a copy of this process, within `seconds` and, on Linux, `spare_bytes` more memory, if given.
 
     Its errors keep only their text.

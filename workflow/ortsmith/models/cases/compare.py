@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -154,7 +155,7 @@ class OutputComparison:
 
     def _numbers(self, actual: Tensor, expected: Tensor, limits: tuple[Limit, ...]) -> None:
         # Copies of a large output take far longer than the arithmetic on it.
-        dtype = np.float32 if expected.size > LARGE and expected.dtype == np.float32 else np.float64
+        dtype: Any = np.float32 if expected.size > LARGE and expected.dtype == np.float32 else np.float64
         actual, expected = actual.astype(dtype, copy=False).ravel(), expected.astype(dtype, copy=False).ravel()
         errors = _largest_errors(actual, expected)
         if not np.isfinite(errors).all():

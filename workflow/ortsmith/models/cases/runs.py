@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ortsmith.models.cases.values import Value
 from ortsmith.models.graph.sessions import open_session
 
 Values = dict[str, Value]
-T = TypeVar("T")
 
 SECONDS = 10
 FEW_ELEMENTS = 16
@@ -50,7 +49,7 @@ class Wheel:
                 return together
         return [self.within(partial(self.run, inputs), seconds) for inputs in cases]
 
-    def within(self, work: Callable[[], T], seconds: float) -> T | None:
+    def within[T](self, work: Callable[[], T], seconds: float) -> T | None:
         """In a copy of this process, with limits on its time and memory. None if it fails."""
         try:
             return isolated(work, seconds, SPARE_MEMORY + 4 * self._size)

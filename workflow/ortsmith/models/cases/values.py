@@ -11,7 +11,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
 
-Tensor: TypeAlias = NDArray[Any]
-Value: TypeAlias = Tensor | list["Value"] | dict[Any, Any]
+type Tensor = NDArray[Any]
+type Value = Tensor | list[Value] | dict[Any, Any]
 """Strings are `str` in arrays of objects. In a map, a plain `float` is float32; `np.float64` stays as it is."""
 
 MAGIC = b"ORTSVAL1"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ from ortsmith.models.transforms.graphs import (
 )
 from ortsmith.models.transforms.transform import Context, Transform
 
-Pattern: TypeAlias = "str | float | tuple[Any, ...]"
+type Pattern = str | float | tuple[Any, ...]
 """A name for any value, a constant of one element, or an operator and the patterns of its inputs."""
 Bindings = dict[str, str]
 

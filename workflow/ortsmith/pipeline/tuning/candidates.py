@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeVar
 
 from ortsmith.base import files
 from ortsmith.base.errors import OrtsmithError
@@ -37,7 +36,6 @@ from ortsmith.plan.conversion import ConversionFolder
 from ortsmith.plan.plan import Plan, PlannedModel
 
 Steps = tuple[Step, ...]
-T = TypeVar("T", bound=OutputTolerance)
 
 USABLE = 0.9
 BALANCE = Step(balance=True)
@@ -230,7 +228,7 @@ class Candidates:
             return traits_of(file.graph)
 
 
-def _with_reserve(tolerance: T) -> T:
+def _with_reserve[T: OutputTolerance](tolerance: T) -> T:
     """Another processor rounds a little differently, and a recorded choice must pass there too."""
     errors = ("rtol", "atol", "max_kl_divergence")
     changes: dict[str, object] = {name: limit * USABLE for name in errors if (limit := getattr(tolerance, name))}

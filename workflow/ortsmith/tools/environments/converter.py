@@ -20,15 +20,16 @@ from ortsmith.tools.environments.python import OWN_PYTHON, Python, install_wheel
 
 REQUIREMENTS = ENVS / "converter.txt"
 FIRST_WHEELS = {(3, 14): (1, 24)}
-"""By version of Python, the first release of ONNX Runtime with a wheel for it."""
+"""By version of Python, the first release of ONNX Runtime with a wheel for it. None has one for a later Python."""
 STAND_IN = "3.13"
 
 log = logging.getLogger(__name__)
 
 
 def stand_in_python(version: str) -> Python | None:
-    """conda-forge's, if the release is older than the Python that runs ortsmith."""
-    has_wheel = release_of(version) >= FIRST_WHEELS.get(sys.version_info[:2], ())
+    """conda-forge's, if the release has no wheel for the Python that runs ortsmith."""
+    first = FIRST_WHEELS.get(sys.version_info[:2])
+    has_wheel = OWN_PYTHON == STAND_IN or (first and release_of(version) >= first)
     return None if has_wheel else Python(STAND_IN, host.machine())
 
 

@@ -14,7 +14,7 @@ from ortsmith.base.downloads import Download
 from ortsmith.base.package import code_key
 from ortsmith.tools.environments.conda import ensure_environment
 
-OLDEST_NODE = 20
+OLDEST_NODE = 26
 PACKAGE = "onnxruntime-web"
 COMMON = "onnxruntime-common"
 """The one package that the script imports."""
