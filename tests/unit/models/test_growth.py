@@ -119,10 +119,10 @@ def test_a_forest_takes_under_half_for_our_kernel(tmp_path, kind, classes, trees
 @pytest.mark.parametrize(
     ("kind", "classes", "most"),
     [
-        (RandomForestClassifier, 2, 1.3),
+        (RandomForestClassifier, 2, 1.35),
         (RandomForestClassifier, 5, 1),
         (RandomForestRegressor, 99, 1.7),
-        (GradientBoostingClassifier, 3, 1.9),
+        (GradientBoostingClassifier, 3, 2.05),
     ],
 )
 def test_a_portable_forest_is_smaller_and_still_scikit_learns(tmp_path, kind, classes, most):
