@@ -24,7 +24,7 @@ def test_a_then_b_then_a_gives_the_same_bytes(default_project, tmp_path):
     key = project.manifest().runtime.key
     for path in (*project.plan.cache.runtimes.glob(f"{key}*"), project.path / "results"):
         files.remove(path)
-    for damaged in project.plan.cache.objects.glob("linux-x86_64-*/objects/allocator_utils-*.o"):
+    for damaged in project.plan.cache.objects.glob("linux-x86_64-*/objects/thread_utils-*.o"):
         damaged.write_bytes(damaged.read_bytes()[:100])
     output = project.run("verify")
     assert compiled(output) == 1
